@@ -1,0 +1,1 @@
+"""Topic modelling for millions of documents on one GPU node, or on a laptop."""

@@ -1,0 +1,89 @@
+"""The interface that the stages are written against, and its CPU form."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
+
+import numpy as np
+import psutil
+import scipy.sparse
+
+Array: TypeAlias = Any  # NumPy on a CPU, CuPy on CUDA
+Sparse: TypeAlias = Any  # the matching csr_matrix
+
+BUDGET_SHARE = 0.7  # of total memory, so that batch shapes never depend on what is free
+BATCH_SHARE = 1 / 16  # of the budget, for the temporaries of one batch
+
+
+class Device:
+    """A CPU. `CudaDevice` overrides what differs on a GPU.
+
+    Attributes:
+        xp: The array module.
+        sparse: The sparse module.
+        vector_dtype: How embeddings are held here.
+        memory_budget: Bytes that a fit may use.
+    """
+
+    name = "cpu"
+    xp: Any = np
+    sparse: Any = scipy.sparse
+    vector_dtype: type = np.float32
+    largest_batch_bytes = 64 << 20  # larger batches only fall out of the cache
+
+    def __init__(self, max_memory: int | None = None) -> None:
+        self.memory_budget = max_memory or int(self.total_memory() * BUDGET_SHARE)
+
+    def total_memory(self) -> int:
+        return psutil.virtual_memory().total
+
+    def describe(self) -> str:
+        return self.name
+
+    @property
+    def torch_device(self) -> str:
+        return self.name
+
+    def rows_per_batch(self, bytes_per_row: int) -> int:
+        """How many rows to work on at once, given the temporary bytes that each needs."""
+        batch_bytes = min(int(self.memory_budget * BATCH_SHARE), self.largest_batch_bytes)
+        return max(1, batch_bytes // max(1, bytes_per_row))
+
+    def asarray(self, values: Any, dtype: Any = None) -> Array:
+        """A C-contiguous array here, from NumPy, torch or CuPy. It may share the caller's memory."""
+        return np.asarray(self.to_host(values), dtype=dtype, order="C")
+
+    def to_host(self, values: Any) -> np.ndarray:
+        """A NumPy array from NumPy, torch or CuPy."""
+        if is_tensor(values):
+            return plain_tensor(values).cpu().numpy()
+        return values.get() if hasattr(values, "__cuda_array_interface__") else np.asarray(values)
+
+    def csr(self, matrix: Any) -> Sparse:
+        """A float32 CSR matrix here, from a SciPy one."""
+        return scipy.sparse.csr_matrix(matrix, dtype=np.float32)
+
+    def csr_to_host(self, matrix: Sparse) -> scipy.sparse.csr_matrix:
+        return matrix
+
+    def sparse_dense(self, matrix: Sparse, dense: Array) -> Array:
+        """CSR @ dense in float32, with the same rounding on every run."""
+        return matrix @ dense.astype(np.float32, copy=False)
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Within this context, new arrays live on this device."""
+        return nullcontext()
+
+    def end_stage(self) -> None:
+        """Wait for queued work and hand cached memory back."""
+
+
+def is_tensor(values: Any) -> bool:
+    torch = sys.modules.get("torch")  # a caller with a tensor has imported it already
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
+def plain_tensor(tensor: Any) -> Any:
+    """The tensor without autograd, in a type that NumPy and CuPy have."""
+    tensor = tensor.detach()
+    return tensor.float() if tensor.dtype == sys.modules["torch"].bfloat16 else tensor
