@@ -1,0 +1,231 @@
+"""Texts as sequences of whitespace-separated chunks, each distinct chunk stored once.
+
+A corpus has some thirty times fewer distinct chunks than chunks. WordPiece and word analysis
+each run on the distinct ones, and `expand` spreads their results over the documents.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numba
+import numpy as np
+import pyarrow as pa
+
+BLOCK_BYTES = 1 << 22  # a block's hash table stays in the processor's cache
+BLOCK_CHUNKS = 1 << 19
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Chunks(NamedTuple):
+    """Document `d` is `distinct[ids[offsets[d]:offsets[d + 1]]]`."""
+
+    distinct: pa.LargeStringArray  # in first-seen order, none empty
+    ids: np.ndarray  # int32 (total chunks,)
+    offsets: np.ndarray  # int64 (documents + 1,)
+
+
+def split_chunks(texts: pa.LargeStringArray) -> Chunks:
+    """Splits texts without nulls at space, tab, CR and LF, the same way on any number of cores.
+
+    Vertical tab and form feed do not split: BERT's tokenizer deletes them, joining both sides.
+    """
+    data, text_offsets = string_buffers(texts)
+
+    def split_block(rows: slice) -> tuple[np.ndarray, ...]:
+        spans, counts = _scan(data, text_offsets[rows.start : rows.stop + 1])
+        ids, firsts = _number_spans(data, spans)
+        return spans[firsts], ids, counts
+
+    block_spans, block_ids, counts = zip(
+        *map_threads(split_block, row_blocks(text_offsets, BLOCK_BYTES)), strict=True
+    )
+    spans = np.concatenate(block_spans)
+    id_of_span, is_first = _merge_spans(data, spans)
+
+    span_starts = offsets_of([len(block) for block in block_spans])
+    id_starts = offsets_of([len(block) for block in block_ids])
+    ids = np.empty(id_starts[-1], np.int32)
+
+    def renumber(block: int) -> None:
+        out = ids[id_starts[block] : id_starts[block + 1]]
+        np.take(id_of_span[span_starts[block] :], block_ids[block], out=out, mode="clip")
+
+    map_threads(renumber, range(len(block_ids)))
+    return Chunks(_strings_at(data, spans[is_first]), ids, offsets_of(np.concatenate(counts)))
+
+
+def expand(
+    chunks: Chunks, values: np.ndarray, value_offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each document's sequence of values, given those of each distinct chunk.
+
+    Chunk `c` has `values[value_offsets[c]:value_offsets[c + 1]]`. Returns the flat values, in
+    the dtype of `values`, and int64 offsets of shape (documents + 1,).
+    """
+    # One layout and writability for every caller, so that each kernel compiles once.
+    values = np.array(values, order="C")
+    value_offsets = np.array(value_offsets, np.int64)
+    sizes = np.diff(value_offsets)
+    blocks = row_blocks(chunks.offsets, BLOCK_CHUNKS)
+
+    def measure(rows: slice) -> np.ndarray:
+        return _sum_sizes(chunks.ids, chunks.offsets[rows.start : rows.stop + 1], sizes)
+
+    offsets = offsets_of(np.concatenate(map_threads(measure, blocks)))
+    flat = np.empty(offsets[-1], values.dtype)
+
+    def fill(rows: slice) -> None:
+        ids = chunks.ids[chunks.offsets[rows.start] : chunks.offsets[rows.stop]]
+        _gather(ids, values, value_offsets, flat[offsets[rows.start] : offsets[rows.stop]])
+
+    map_threads(fill, blocks)
+    return flat, offsets
+
+
+def string_buffers(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
+    """The UTF-8 bytes (a read-only view) and the int64 offsets of the strings in them."""
+    if strings.type != pa.large_string():
+        raise TypeError(f"Expected large_string, not {strings.type}: use corpus.as_texts first.")
+    _, offsets, data = strings.buffers()
+    view = np.frombuffer(data or b"", np.uint8)
+    view.flags.writeable = False
+    if len(strings) == 0:
+        return view, np.zeros(1, np.int64)
+    return view, np.frombuffer(offsets, np.int64, len(strings) + 1, strings.offset * 8).copy()
+
+
+def offsets_of(sizes: np.ndarray | list[int]) -> np.ndarray:
+    """Where each of consecutive runs of these sizes starts, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def row_blocks(offsets: np.ndarray, size: int) -> list[slice]:
+    """At least one slice of consecutive rows, each slice holding about `size` items."""
+    rows = len(offsets) - 1
+    cuts = np.searchsorted(offsets, np.arange(offsets[0] + size, offsets[-1], size))
+    return [slice(*pair) for pair in pairwise([0, *np.unique(cuts[cuts < rows]).tolist(), rows])]
+
+
+def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`work` on each item, on as many threads as Arrow uses. It pays if `work` frees the GIL."""
+    items = list(items)
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+def _merge_spans(data: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers the spans' contents in first-seen order, and marks each first occurrence.
+
+    Equal contents have equal hashes, so each thread takes a range of hashes to itself.
+    """
+    parts = min(pa.cpu_count(), 255, 1 + len(spans) // (BLOCK_CHUNKS // 8))
+    part_of_span = ((spans[:, 2] >> 48) % parts).astype(np.uint8)
+    first_of_span = np.empty(len(spans), np.int64)
+
+    def merge(part: int) -> None:
+        members = np.flatnonzero(part_of_span == part)
+        ids, firsts = _number_spans(data, spans.take(members, axis=0))
+        first_of_span[members] = members[firsts][ids]
+
+    map_threads(merge, range(parts))
+    is_first = first_of_span == np.arange(len(spans))
+    return (np.cumsum(is_first, dtype=np.int32) - 1)[first_of_span], is_first
+
+
+def _strings_at(data: np.ndarray, spans: np.ndarray) -> pa.LargeStringArray:
+    """Copies ascending spans out, by viewing them and the gaps before them as one array."""
+    edges = np.append(0, spans[:, :2])
+    pieces = pa.LargeStringArray.from_buffers(
+        len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(data)
+    )
+    return pieces.take(np.arange(1, len(pieces), 2))
+
+
+@numba.njit(nogil=True, cache=True)
+def _scan(data: np.ndarray, text_offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (start, end, hash) of every chunk, and the number of chunks in each text."""
+    texts = len(text_offsets) - 1
+    # Room for the most chunks possible; pages that stay unwritten cost nothing.
+    spans = np.empty(((text_offsets[-1] - text_offsets[0] + texts) // 2 + 1, 3), np.int64)
+    counts = np.empty(texts, np.int64)
+    found = 0
+    for text in range(texts):
+        at, end, before = text_offsets[text], text_offsets[text + 1], found
+        while at < end:
+            start = at
+            mixed = np.uint64(0xCBF29CE484222325)  # FNV-1a
+            while at < end:
+                byte = data[np.uint64(at)]
+                if byte <= 32 and (byte == 32 or byte == 10 or byte == 9 or byte == 13):
+                    break
+                mixed = (mixed ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+                at += 1
+            if at > start:
+                mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+                spans[found, 0] = start
+                spans[found, 1] = at
+                spans[found, 2] = np.int64(mixed ^ (mixed >> np.uint64(32)))
+                found += 1
+            at += 1
+        counts[text] = found - before
+    return spans[:found], counts
+
+
+@numba.njit(nogil=True, cache=True)
+def _number_spans(data: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ids of the spans' contents in first-seen order, and the first span that has each id."""
+    ids = np.empty(len(spans), np.int32)
+    firsts = np.empty(len(spans), np.int64)
+    mask = 1023
+    while mask < 1.25 * len(spans):
+        mask = 2 * mask + 1
+    table = np.zeros(mask + 1, np.int32)  # id + 1, with linear probing
+    known = np.empty((len(spans), 3), np.int64)  # the first spans again, close together
+    found = 0
+    for span in range(len(spans)):
+        start, end, mixed = spans[span, 0], spans[span, 1], spans[span, 2]
+        slot = mixed & mask
+        while table[slot]:
+            other = table[slot] - 1
+            if known[other, 2] == mixed and known[other, 1] - known[other, 0] == end - start:
+                at, shift = start, known[other, 0] - start
+                while at < end and data[np.uint64(at)] == data[np.uint64(at + shift)]:
+                    at += 1
+                if at == end:
+                    break
+            slot = (slot + 1) & mask
+        if not table[slot]:
+            known[found, 0], known[found, 1], known[found, 2] = start, end, mixed
+            firsts[found] = span
+            found += 1
+            table[slot] = found
+        ids[span] = table[slot] - 1
+    return ids, firsts[:found]
+
+
+@numba.njit(nogil=True, cache=True)
+def _sum_sizes(ids: np.ndarray, offsets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    totals = np.empty(len(offsets) - 1, np.int64)
+    for row in range(len(totals)):
+        total = 0
+        for at in range(offsets[row], offsets[row + 1]):
+            total += sizes[ids[at]]
+        totals[row] = total
+    return totals
+
+
+@numba.njit(nogil=True, cache=True)
+def _gather(ids: np.ndarray, values: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    written = 0
+    for chunk in ids:
+        for at in range(offsets[chunk], offsets[chunk + 1]):
+            out[written] = values[at]
+            written += 1
