@@ -1,6 +1,6 @@
 """The one place that knows what a device is."""
 
-from gpu_topics.device.base import Array, Device, Sparse
+from gpu_topics.device.base import Array, Device, IntegerCsr, Sparse
 from gpu_topics.device.cuda import CudaDevice
 from gpu_topics.device.selection import DeviceError, Engine, select_device, select_engine
 
@@ -10,6 +10,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Engine",
+    "IntegerCsr",
     "Sparse",
     "select_device",
     "select_engine",

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import psutil
@@ -13,6 +13,15 @@ Sparse: TypeAlias = Any  # the matching csr_matrix
 
 BUDGET_SHARE = 0.7  # of total memory, so that batch shapes never depend on what is free
 BATCH_SHARE = 1 / 16  # of the budget, for the temporaries of one batch
+
+
+class IntegerCsr(NamedTuple):
+    """A sparse matrix of integers, which CuPy's lacks. Their sums are exact in any order."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
 
 
 class Device:
@@ -44,6 +53,24 @@ class Device:
     def torch_device(self) -> str:
         return self.name
 
+    def torch_problem(self) -> str | None:
+        """Why torch cannot compute here, with the fix; None if it can."""
+        return None
+
+    def compute_dtype(self) -> Any:
+        """The torch type that encoders run in. Emulated bf16 would be slower than fp32."""
+        import torch
+
+        has_bf16 = self.has_onednn() and torch.cpu._is_avx512_bf16_supported()
+        return torch.bfloat16 if has_bf16 else torch.float32
+
+    def has_onednn(self) -> bool:
+        """Whether oneDNN's x86 matrix products, with their fused activations, run here."""
+        import torch
+
+        is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        return is_x86 and torch.backends.mkldnn.is_available()
+
     def rows_per_batch(self, bytes_per_row: int) -> int:
         """How many rows to work on at once, given the temporary bytes that each needs."""
         batch_bytes = min(int(self.memory_budget * BATCH_SHARE), self.largest_batch_bytes)
@@ -69,6 +96,18 @@ class Device:
     def sparse_dense(self, matrix: Sparse, dense: Array) -> Array:
         """CSR @ dense in float32, with the same rounding on every run."""
         return matrix @ dense.astype(np.float32, copy=False)
+
+    def row_products(self, left: Array, right: Array) -> Array:
+        """The inner product of each pair of rows, in float32."""
+        return np.vecdot(left, right, dtype=np.float32)
+
+    def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
+        """Adds up the rows of each group, leaving out group -1. Columns come in any order."""
+        rows = np.flatnonzero(groups >= 0)
+        ones = np.ones(len(rows), np.int64)
+        members = scipy.sparse.csr_matrix((ones, (groups[rows], rows)), (group_count, len(groups)))
+        sums = members @ scipy.sparse.csr_matrix(matrix[:3], matrix.shape)
+        return IntegerCsr(sums.data, sums.indices, sums.indptr, sums.shape)
 
     def active(self) -> AbstractContextManager[Any]:
         """Within this context, new arrays live on this device."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from gpu_topics.device.base import Array, Device, Sparse, is_tensor, plain_tensor
+from gpu_topics.device.base import Array, Device, IntegerCsr, Sparse, is_tensor, plain_tensor
 from gpu_topics.device.compiler import compile_options, kernel_source
 
 Shape = int | tuple[int, ...]
@@ -41,6 +41,23 @@ class CudaDevice(Device):
     def describe(self) -> str:
         return f"{self.name} ({self.properties['name'].decode()})"
 
+    def torch_problem(self) -> str | None:
+        import torch
+
+        try:
+            torch.zeros(1, device=self.torch_device)
+        except (AssertionError, RuntimeError) as error:  # a CPU-only build asserts
+            return f"torch cannot use it ({error}); install a build of torch for your CUDA driver"
+        return None
+
+    def compute_dtype(self) -> Any:
+        import torch
+
+        return torch.float16
+
+    def has_onednn(self) -> bool:
+        return False
+
     def asarray(self, values: Any, dtype: Any = None) -> Array:
         if is_tensor(values):
             values = self.xp.from_dlpack(plain_tensor(values).to(self.torch_device))
@@ -70,6 +87,27 @@ class CudaDevice(Device):
             product,
         )
         return product
+
+    def row_products(self, left: Array, right: Array) -> Array:
+        return self.xp.multiply(left, right, dtype=np.float32).sum(axis=1)
+
+    def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
+        # By sorting (group, column) keys: the workspace of sparse @ sparse can dwarf its result.
+        xp, width = self.xp, max(1, matrix.shape[1])
+        keys = xp.repeat(groups.astype(np.int64) * width, xp.diff(matrix.indptr)) + matrix.indices
+        order = xp.argsort(keys)
+        order = order[int((keys < 0).sum()) :]
+        keys = keys[order]
+        is_last = xp.ones(len(keys), bool)
+        is_last[:-1] = keys[1:] != keys[:-1]
+        ends = xp.flatnonzero(is_last)
+        running = xp.cumsum(matrix.data[order], dtype=np.int64)[ends]
+        sums = running.copy()
+        sums[1:] -= running[:-1]
+        keys = keys[ends]
+        indptr = xp.searchsorted(keys, xp.arange(group_count + 1, dtype=np.int64) * width)
+        shape = (group_count, matrix.shape[1])
+        return IntegerCsr(sums, (keys % width).astype(np.int32), indptr, shape)
 
     def kernel(self, file: str, name: str, **macros: int) -> Callable[..., None]:
         """A launcher `(grid, block, *arguments)` for a kernel in `kernels/`, compiled once.
