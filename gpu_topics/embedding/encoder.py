@@ -1,0 +1,163 @@
+"""Runs a model over texts: in slabs, in batches by token budget, pooling each text's windows."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse
+
+from gpu_topics.chunks import Chunks, offsets_of, row_blocks
+from gpu_topics.device import Array, Device
+from gpu_topics.embedding.backend import Backend, Windows
+from gpu_topics.progress import progress_bar
+
+DEFAULT_MAX_WINDOWS = 8
+
+WORK_PER_TEXT_BYTE = 32  # bytes of chunks, tokens and vectors while a slab is worked on
+TEXT_OVERHEAD = 96  # a text's vectors, counted in bytes of text
+SLABS_AHEAD = 3  # tokenized on threads while the device embeds
+MAX_BATCH_WINDOWS = 1 << 15  # attention kernels put the batch on a grid axis of 65,535
+EFFICIENT_TOKENS = 1 << 14  # enough work to hide a batch's kernel launches
+
+
+class Embedded(NamedTuple):
+    vectors: Array  # (texts, dimension), unit length, on the device
+    cut: int  # texts longer than `max_windows` windows
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A loaded model on a device.
+
+    Attributes:
+        name: What `load_encoder` takes to load it again; None for a model given as an object.
+    """
+
+    name: str | None
+    backend: Backend
+    device: Device
+
+    @property
+    def dimension(self) -> int:
+        return self.backend.dimension
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the weights, tokenizer, settings and precision; not with `max_windows`."""
+        return self.backend.fingerprint
+
+    def encode(
+        self,
+        texts: pa.LargeStringArray,
+        *,
+        max_windows: int = DEFAULT_MAX_WINDOWS,
+        chunks: Chunks | None = None,
+    ) -> Embedded:
+        """One vector for each text: the mean of its first windows, weighted by their tokens.
+
+        Args:
+            max_windows: With 1, a text is truncated as sentence-transformers would.
+            chunks: `split_chunks(texts)`, if the caller has it already.
+        """
+        if not isinstance(max_windows, Integral) or max_windows < 1:
+            raise ValueError(f"max_windows must be a whole number from 1 up, not {max_windows!r}")
+        xp, dtype = self.device.xp, self.device.vector_dtype
+        with self.device.active(), progress_bar("Embedding", len(texts)) as advance:
+            if not len(texts):
+                return Embedded(xp.empty((0, self.dimension), dtype), 0)
+            vectors, cut = None, 0
+            for rows, windows in self._split_ahead(texts, int(max_windows), chunks):
+                pooled = self._embed_slab(windows, advance)
+                if vectors is None:
+                    vectors = xp.empty((len(texts), pooled.shape[1]), dtype)
+                vectors[rows] = pooled
+                cut += windows.cut
+        return Embedded(vectors, cut)
+
+    def _split_ahead(
+        self, texts: pa.Array, max_windows: int, chunks: Chunks | None
+    ) -> Iterator[tuple[slice, Windows]]:
+        def split(rows: slice) -> tuple[slice, Windows]:
+            own = chunks and slice_chunks(chunks, rows)
+            return rows, self.backend.split(texts[rows], max_windows, own)
+
+        costs = offsets_of(pc.binary_length(texts).to_numpy() + TEXT_OVERHEAD)
+        with ThreadPoolExecutor(SLABS_AHEAD) as pool:
+            pending: deque[Future[tuple[slice, Windows]]] = deque()
+            for rows in row_blocks(costs, self.device.rows_per_batch(WORK_PER_TEXT_BYTE)):
+                pending.append(pool.submit(split, rows))
+                if len(pending) > SLABS_AHEAD:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def _embed_slab(self, windows: Windows, advance: Callable[[int], None]) -> Array:
+        device, xp = self.device, self.device.xp
+        order = np.argsort(-windows.lengths, kind="stable")
+        sizes = windows.lengths[order] + self.backend.extra_tokens
+        embed = self.backend.embedder(windows, order)
+        budget = device.rows_per_batch(self.backend.bytes_per_token)
+        done = offsets_of(sizes) * len(windows.counts) // sizes.sum()
+        parts = []
+        for batch, vectors in run_batches(embed, sizes, budget):
+            parts.append(device.asarray(vectors, np.float32))
+            advance(int(done[batch.stop] - done[batch.start]))
+        unit = _normalize(xp.concatenate(parts), device)
+        if not bool(xp.isfinite(unit).all()):
+            raise ValueError(
+                f"The embedding model gave NaN or infinite values on {device.name}. If it "
+                'overflows in half precision, embed with it yourself and pass "embeddings".'
+            )
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        weights = scipy.sparse.csr_matrix(
+            (np.maximum(windows.lengths, 1), place, offsets_of(windows.counts))
+        )
+        return _normalize(device.sparse_dense(device.csr(weights), unit), device)
+
+
+def slice_chunks(chunks: Chunks, rows: slice) -> Chunks:
+    offsets = chunks.offsets[rows.start : rows.stop + 1]
+    return Chunks(chunks.distinct, chunks.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+def run_batches(
+    embed: Callable[[slice], Array], sizes: np.ndarray, budget: int
+) -> Iterator[tuple[slice, Array]]:
+    """Embeds windows of descending `sizes`, `budget` tokens at a time, or fewer if memory fails."""
+    ascending = -sizes
+    start = 0
+    while start < len(sizes):
+        size = int(sizes[start])
+        stop = min(start + min(max(1, budget // size), MAX_BATCH_WINDOWS), len(sizes))
+        # Windows of one size need one attention call, so stop at a change of size once it pays.
+        enough = min(start + EFFICIENT_TOKENS // size, stop - 1)
+        stop = min(stop, int(np.searchsorted(ascending, ascending[enough], side="right")))
+        try:
+            vectors = embed(slice(start, stop))
+        except (MemoryError, RuntimeError) as error:
+            if stop - start == 1 or not _is_out_of_memory(error):
+                raise
+            budget = (stop - start) * size // 2
+            continue
+        yield slice(start, stop), vectors
+        start = stop
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # torch reports a failed host allocation as a plain RuntimeError.
+    phrases = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)
+
+
+def _normalize(vectors: Array, device: Device) -> Array:
+    """In place. Zero rows, which static models give for unknown words, stay zero."""
+    norms = device.xp.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors /= device.xp.maximum(norms, np.float32(1e-30))
+    return vectors

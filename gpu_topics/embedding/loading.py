@@ -1,0 +1,109 @@
+"""Finds a model and chooses the code that runs it."""
+
+import copy
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from gpu_topics.device import Device, DeviceError
+from gpu_topics.embedding.backend import Backend, Placement
+from gpu_topics.embedding.encoder import Encoder
+from gpu_topics.embedding.stock import ObjectBackend, SentenceTransformerBackend
+
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MODELS_KEPT = 4  # loaded in one process
+
+
+def default_model(languages: Sequence[str]) -> str:
+    from gpu_topics.terms import needs_multilingual_encoder
+
+    return MULTILINGUAL_MODEL if needs_multilingual_encoder(languages) else ENGLISH_MODEL
+
+
+def load_encoder(model: Any, device: Device) -> Encoder:
+    """An encoder from a hub name, a folder, a SentenceTransformer or an object with `encode`.
+
+    A name or folder is loaded once per process and device. A SentenceTransformer is copied.
+    """
+    if isinstance(model, Encoder):
+        return model
+    if isinstance(model, str | Path):
+        folder = Path(model).expanduser()
+        name, stamp = str(model), 0
+        if model and folder.is_dir():
+            name = str(folder.resolve())
+            stamp = max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0)
+        return Encoder(name, _load_named(name, _placement(device), stamp), device)
+    library = sys.modules.get("sentence_transformers")  # the owner of one has imported it
+    if library and isinstance(model, library.SentenceTransformer):
+        return Encoder(None, _from_object(model, _placement(device), is_ours=False), device)
+    if not callable(getattr(model, "encode", None)):
+        raise TypeError(
+            "The embedding model must be a name, a folder, a SentenceTransformer or an object "
+            f"with encode(list_of_texts), not {type(model).__name__}."
+        )
+    return Encoder(None, ObjectBackend(model), device)
+
+
+def _placement(device: Device) -> Placement:
+    if problem := device.torch_problem():
+        raise DeviceError(f'Cannot embed on {device.name}: {problem}. Or pass device="cpu".')
+    return Placement(device.torch_device, device.compute_dtype(), device.has_onednn())
+
+
+@lru_cache(MODELS_KEPT)
+def _load_named(name: str, placement: Placement, stamp: int) -> Backend:
+    """`stamp` only keys the cache, so that a folder which was saved again is read again."""
+    from gpu_topics.embedding.bert import BertBackend
+    from gpu_topics.embedding.checkpoint import read_files
+
+    try:
+        if checkpoint := read_files(name):
+            return BertBackend(checkpoint, placement)
+        model = _sentence_transformer(name)
+    except Exception as error:  # the hub, the file formats and the models each have their own
+        reason = str(error).strip().partition("\n")[0]
+        raise OSError(
+            f"Cannot load the embedding model {name!r} ({type(error).__name__}: {reason}). Check "
+            "the name and the network, name a folder that holds the model, or pass embeddings."
+        ) from error
+    return _from_object(model, placement, is_ours=True)
+
+
+def _from_object(model: Any, placement: Placement, is_ours: bool) -> Backend:
+    from gpu_topics.embedding.bert import BertBackend
+    from gpu_topics.embedding.checkpoint import read_object
+
+    if checkpoint := read_object(model):
+        return BertBackend(checkpoint, placement)
+    model = model if is_ours else copy.deepcopy(model)
+    return SentenceTransformerBackend(model.to(placement.device, placement.dtype))
+
+
+def _sentence_transformer(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    with _quiet_libraries():
+        try:
+            return SentenceTransformer(name, device="cpu", local_files_only=True)
+        except OSError:
+            return SentenceTransformer(name, device="cpu")
+
+
+@contextmanager
+def _quiet_libraries() -> Iterator[None]:
+    """Hides the bar that transformers shows while it reads weights."""
+    from transformers.utils import logging as settings
+
+    def hidden(factory: Any, args: Any, kwargs: Any) -> Any:
+        return factory(*args, **{**kwargs, "disable": True})
+
+    previous = settings.set_tqdm_hook(hidden)
+    try:
+        yield
+    finally:
+        settings.set_tqdm_hook(previous)
