@@ -61,15 +61,7 @@ class Device:
         """The torch type that encoders run in. Emulated bf16 would be slower than fp32."""
         import torch
 
-        has_bf16 = self.has_onednn() and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if has_bf16 else torch.float32
-
-    def has_onednn(self) -> bool:
-        """Whether oneDNN's x86 matrix products, with their fused activations, run here."""
-        import torch
-
-        is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        return is_x86 and torch.backends.mkldnn.is_available()
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
     def rows_per_batch(self, bytes_per_row: int) -> int:
         """How many rows to work on at once, given the temporary bytes that each needs."""

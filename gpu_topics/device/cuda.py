@@ -55,9 +55,6 @@ class CudaDevice(Device):
 
         return torch.float16
 
-    def has_onednn(self) -> bool:
-        return False
-
     def asarray(self, values: Any, dtype: Any = None) -> Array:
         if is_tensor(values):
             values = self.xp.from_dlpack(plain_tensor(values).to(self.torch_device))

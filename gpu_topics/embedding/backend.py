@@ -13,14 +13,6 @@ from gpu_topics.chunks import Chunks
 METHOD_VERSION = 1  # raise it when the same model would give other vectors
 
 
-class Placement(NamedTuple):
-    """Where and how torch computes."""
-
-    device: str
-    dtype: Any
-    onednn: bool
-
-
 class Windows(NamedTuple):
     """Texts in pieces that fit the model, in reading order. Every text has at least one."""
 

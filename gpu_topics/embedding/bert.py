@@ -12,72 +12,38 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gpu_topics.chunks import Chunks, offsets_of
-from gpu_topics.embedding.backend import Backend, Placement, Windows, digest
+from gpu_topics.embedding.backend import Backend, Windows, digest
 from gpu_topics.embedding.checkpoint import Checkpoint
 
 # Without cuDNN's, which builds a plan for every new shape; ours change with each batch.
 ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-class Linear:
-    """A matrix product with what follows it fused in, through cuBLAS or any other BLAS."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        self.weight, self.bias = weight, bias
-
-    def apply(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.weight, self.bias)
-
-    def apply_gelu(self, x: Tensor) -> Tensor:
-        assert self.bias is not None
-        return torch._addmm_activation(self.bias, x, self.weight.t(), use_gelu=True)
-
-    def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
-        return residual.addmm_(x, self.weight.t())
-
-
-class OnednnLinear(Linear):
-    """The same through oneDNN, with the weights packed once."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        super().__init__(torch.ops.mkldnn._reorder_linear_weight(weight, 2048), bias)
-
-    def apply(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
-
-    def apply_gelu(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "gelu", [], "none")
-
-    def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self.weight, None, "add")
-
-
 class Block(NamedTuple):
     """Attention or feed-forward, with the LayerNorm that comes before it."""
 
     norm: tuple[Tensor, Tensor]
-    inner: Linear
-    outer: Linear
+    inner: Tensor  # (inputs, outputs), like `outer`
+    inner_bias: Tensor
+    outer: Tensor
 
 
 class BertBackend(Backend):
-    def __init__(self, checkpoint: Checkpoint, placement: Placement) -> None:
+    def __init__(self, checkpoint: Checkpoint, device: str, dtype: torch.dtype) -> None:
         config, weights = checkpoint.config, checkpoint.weights
         self.tokenizer, self.pooling = checkpoint.tokenizer, checkpoint.pooling
-        self.placement = placement
         self.width, self.heads = config["hidden_size"], config["num_attention_heads"]
         self.epsilon = config["layer_norm_eps"]
         self.extra_tokens = len(checkpoint.prefix) + len(checkpoint.suffix)
         self.window = checkpoint.max_tokens - self.extra_tokens
-        values_per_token = 6 * self.width + config["intermediate_size"]
-        self.bytes_per_token = values_per_token * placement.dtype.itemsize
-        self.prefix = torch.tensor([checkpoint.prefix], dtype=torch.int32, device=placement.device)
-        self.suffix = torch.tensor([checkpoint.suffix], dtype=torch.int32, device=placement.device)
+        values_per_token = 7 * self.width + config["intermediate_size"]
+        self.bytes_per_token = values_per_token * dtype.itemsize
+        self.prefix = torch.tensor([checkpoint.prefix], dtype=torch.int32, device=device)
+        self.suffix = torch.tensor([checkpoint.suffix], dtype=torch.int32, device=device)
         self._tensors = [self.prefix, self.suffix]
-        linear = OnednnLinear if placement.onednn else Linear
 
         def place(tensor: Tensor) -> Tensor:
-            self._tensors.append(tensor.to(placement.device, placement.dtype, copy=True))
+            self._tensors.append(tensor.to(device, dtype, copy=True))
             return self._tensors[-1]
 
         def pair(*names: str) -> tuple[Tensor, Tensor]:
@@ -94,8 +60,9 @@ class BertBackend(Backend):
             outer_weight, outer_bias = pair(f"{outer}.dense")
             return Block(
                 (place(scale), place(shift + outer_bias)),
-                linear(place(inner_weight), place(inner_bias - inner_weight @ outer_bias)),
-                linear(place(outer_weight)),
+                place(inner_weight).t(),
+                place(inner_bias - inner_weight @ outer_bias),
+                place(outer_weight).t(),
             )
 
         self.words = place(weights["embeddings.word_embeddings.weight"])
@@ -121,7 +88,7 @@ class BertBackend(Backend):
 
     @cached_property
     def fingerprint(self) -> str:
-        settings = (self.heads, self.epsilon, self.window, self.pooling, self.placement.dtype)
+        settings = (self.heads, self.epsilon, self.window, self.pooling, self.words.dtype)
         return digest((*settings, self.tokenizer.library.to_str()), self._tensors)
 
     def split(self, texts: pa.Array, max_windows: int, chunks: Chunks | None) -> Windows:
@@ -135,9 +102,9 @@ class BertBackend(Backend):
 
     def embedder(self, windows: Windows, order: np.ndarray) -> Callable[[slice], Tensor]:
         # The slab's only uploads. After them the host queues batches and never waits.
-        ids = torch.tensor(windows.content[0], device=self.placement.device)
-        starts = torch.tensor(windows.content[1][order], device=self.placement.device)
-        steps = torch.arange(self.window, device=self.placement.device)
+        ids = torch.tensor(windows.content[0], device=self.words.device)
+        starts = torch.tensor(windows.content[1][order], device=self.words.device)
+        steps = torch.arange(self.window, device=self.words.device)
         lengths = windows.lengths[order]
 
         def embed(batch: slice) -> Tensor:
@@ -161,11 +128,15 @@ class BertBackend(Backend):
             return _join([work(part.view(*group.shape, -1)) for part, group in parts])
 
         x = _join([self._look_up(group) for group in groups])
-        for attention, feed_forward in self.layers:
+        for attention, feed in self.layers:
             x = self._norm(x, attention.norm)
-            x = attention.outer.add_to(x, each_group(self._attend, attention.inner.apply(x)))
-            x = self._norm(x, feed_forward.norm)
-            x = feed_forward.outer.add_to(x, feed_forward.inner.apply_gelu(x))
+            qkv = torch.addmm(attention.inner_bias, x, attention.inner)
+            x.addmm_(each_group(self._attend, qkv), attention.outer)
+            x = self._norm(x, feed.norm)
+            # On CUDA, the bias and GELU (its tanh form) are the product's epilogue.
+            hidden = torch._addmm_activation(feed.inner_bias, x, feed.inner, use_gelu=True)
+            x.addmm_(hidden, feed.outer)
+            del qkv, hidden
         return each_group(self._pool, self._norm(x, self.last_norm))
 
     def _look_up(self, ids: Tensor) -> Tensor:

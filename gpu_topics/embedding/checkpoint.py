@@ -18,13 +18,14 @@ from gpu_topics.embedding.wordpiece import AsciiWordPiece
 
 MODULE_LISTS = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
 POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
-SETTINGS_FILES = (
+SMALL_FILES = (
     "modules.json",
     "config.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
     "tokenizer_config.json",
     "1_Pooling/config.json",
+    "tokenizer.json",
 )
 # Settings of the Transformer module that leave its plain behaviour on text alone.
 PLAIN_SETTINGS = {"transformer_task", "modality_config", "module_output_name", "unpad_inputs"}
@@ -42,11 +43,13 @@ class Checkpoint(NamedTuple):
 
 def read_files(name: str) -> Checkpoint | None:
     """From a folder or a hub name, in the layout that published sentence encoders have."""
-    settings = []
-    for file in SETTINGS_FILES:
-        if not (path := _find(name, file)):
-            return None
-        settings.append(json.loads(path.read_text(encoding="utf-8")))
+    # All are fetched even if one is absent: offline, sentence-transformers would take a file
+    # that is not cached for one that the model lacks, and quietly use defaults.
+    paths = [path for file in SMALL_FILES if (path := _find(name, file))]
+    if len(paths) < len(SMALL_FILES):
+        return None
+    tokenizer_file = paths.pop()
+    settings = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
     modules, config, transformer, model, tokenizer_config, pooling = settings
     flags = [flag for flag, on in pooling.items() if flag.startswith("pooling_mode") and on]
     max_tokens = transformer.pop("max_seq_length", None)
@@ -61,7 +64,7 @@ def read_files(name: str) -> Checkpoint | None:
         and len(flags) == 1
         and flags[0] in POOLING_FLAGS
     )
-    if not is_known or not (tokenizer_file := _find(name, "tokenizer.json")):
+    if not is_known:
         return None
     tokenizer = make_bare(Tokenizer.from_file(str(tokenizer_file)))
     if not _is_used_as_stored(tokenizer, tokenizer_config):
@@ -168,5 +171,5 @@ def _find(name: str, file: str) -> Path | None:
         return Path(cached) if isinstance(cached, str) else None  # else known to be absent
     try:
         return Path(hf_hub_download(repository, file))
-    except (errors.EntryNotFoundError, errors.HfHubHTTPError):
-        return None  # sentence-transformers knows other names, and says what is wrong
+    except errors.RemoteEntryNotFoundError:
+        return None

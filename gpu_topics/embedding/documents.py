@@ -31,12 +31,12 @@ def embed(
         Shape (documents, dimension): float32 NumPy on a CPU, float16 CuPy on CUDA. Rows have
         unit length, but those of blank documents are zero.
     """
-    from gpu_topics.terms import resolve_languages
-
     corpus = build_corpus(as_texts(docs))
     device = select_device(device)
     with verbosity(verbose), device.active():
         if model is None:
+            from gpu_topics.terms import resolve_languages
+
             model = default_model(resolve_languages(language, corpus.texts))
             log.info(f"Embedding with {model}.")
         vectors, cut = load_encoder(model, device).encode(corpus.texts, max_windows=max_windows)

@@ -110,10 +110,7 @@ class Encoder:
             advance(int(done[batch.stop] - done[batch.start]))
         unit = _normalize(xp.concatenate(parts), device)
         if not bool(xp.isfinite(unit).all()):
-            raise ValueError(
-                f"The embedding model gave NaN or infinite values on {device.name}. If it "
-                'overflows in half precision, embed with it yourself and pass "embeddings".'
-            )
+            raise ValueError("The embedding model gave NaN or infinite values. Check its weights.")
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         weights = scipy.sparse.csr_matrix(

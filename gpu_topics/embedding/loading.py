@@ -2,14 +2,14 @@
 
 import copy
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from gpu_topics.device import Device, DeviceError
-from gpu_topics.embedding.backend import Backend, Placement
+from gpu_topics.embedding.backend import Backend
 from gpu_topics.embedding.encoder import Encoder
 from gpu_topics.embedding.stock import ObjectBackend, SentenceTransformerBackend
 
@@ -37,10 +37,10 @@ def load_encoder(model: Any, device: Device) -> Encoder:
         if model and folder.is_dir():
             name = str(folder.resolve())
             stamp = max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0)
-        return Encoder(name, _load_named(name, _placement(device), stamp), device)
+        return Encoder(name, _load_named(name, *_placement(device), stamp), device)
     library = sys.modules.get("sentence_transformers")  # the owner of one has imported it
     if library and isinstance(model, library.SentenceTransformer):
-        return Encoder(None, _from_object(model, _placement(device), is_ours=False), device)
+        return Encoder(None, _from_object(model, *_placement(device), is_ours=False), device)
     if not callable(getattr(model, "encode", None)):
         raise TypeError(
             "The embedding model must be a name, a folder, a SentenceTransformer or an object "
@@ -49,21 +49,25 @@ def load_encoder(model: Any, device: Device) -> Encoder:
     return Encoder(None, ObjectBackend(model), device)
 
 
-def _placement(device: Device) -> Placement:
+def _placement(device: Device) -> tuple[str, Any]:
     if problem := device.torch_problem():
         raise DeviceError(f'Cannot embed on {device.name}: {problem}. Or pass device="cpu".')
-    return Placement(device.torch_device, device.compute_dtype(), device.has_onednn())
+    return device.torch_device, device.compute_dtype()
 
 
 @lru_cache(MODELS_KEPT)
-def _load_named(name: str, placement: Placement, stamp: int) -> Backend:
+def _load_named(name: str, device: str, dtype: Any, stamp: int) -> Backend:
     """`stamp` only keys the cache, so that a folder which was saved again is read again."""
     from gpu_topics.embedding.bert import BertBackend
     from gpu_topics.embedding.checkpoint import read_files
 
+    # sentence-transformers knows more names and layouts, and says what is wrong with a bad one.
+    checkpoint = None
+    with suppress(Exception):
+        checkpoint = read_files(name)
+    if checkpoint:
+        return BertBackend(checkpoint, device, dtype)
     try:
-        if checkpoint := read_files(name):
-            return BertBackend(checkpoint, placement)
         model = _sentence_transformer(name)
     except Exception as error:  # the hub, the file formats and the models each have their own
         reason = str(error).strip().partition("\n")[0]
@@ -71,39 +75,31 @@ def _load_named(name: str, placement: Placement, stamp: int) -> Backend:
             f"Cannot load the embedding model {name!r} ({type(error).__name__}: {reason}). Check "
             "the name and the network, name a folder that holds the model, or pass embeddings."
         ) from error
-    return _from_object(model, placement, is_ours=True)
+    return _from_object(model, device, dtype, is_ours=True)
 
 
-def _from_object(model: Any, placement: Placement, is_ours: bool) -> Backend:
+def _from_object(model: Any, device: str, dtype: Any, is_ours: bool) -> Backend:
+    import torch
+
     from gpu_topics.embedding.bert import BertBackend
     from gpu_topics.embedding.checkpoint import read_object
 
     if checkpoint := read_object(model):
-        return BertBackend(checkpoint, placement)
-    model = model if is_ours else copy.deepcopy(model)
-    return SentenceTransformerBackend(model.to(placement.device, placement.dtype))
+        return BertBackend(checkpoint, device, dtype)
+    if model.backend == "torch":  # ONNX and OpenVINO sessions run where they were made
+        model = model if is_ours else copy.deepcopy(model)
+        # bf16 is too coarse to impose on a model that we have not checked.
+        model.to(device, dtype if dtype == torch.float16 else torch.float32)
+    return SentenceTransformerBackend(model)
 
 
 def _sentence_transformer(name: str) -> Any:
     from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
 
-    with _quiet_libraries():
-        try:
-            return SentenceTransformer(name, device="cpu", local_files_only=True)
-        except OSError:
-            return SentenceTransformer(name, device="cpu")
-
-
-@contextmanager
-def _quiet_libraries() -> Iterator[None]:
-    """Hides the bar that transformers shows while it reads weights."""
-    from transformers.utils import logging as settings
-
-    def hidden(factory: Any, args: Any, kwargs: Any) -> Any:
-        return factory(*args, **{**kwargs, "disable": True})
-
-    previous = settings.set_tqdm_hook(hidden)
-    try:
-        yield
-    finally:
-        settings.set_tqdm_hook(previous)
+    with suppress(Exception), ExitStack() as stack:  # any failure may be a file not yet cached
+        if logging.is_progress_bar_enabled():
+            logging.disable_progress_bar()
+            stack.callback(logging.enable_progress_bar)
+        return SentenceTransformer(name, device="cpu", local_files_only=True)
+    return SentenceTransformer(name, device="cpu")

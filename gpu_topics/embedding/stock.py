@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from gpu_topics.chunks import Chunks
 from gpu_topics.embedding.backend import Backend, Windows, digest
+from gpu_topics.embedding.tokens import bare_copy, encodings_of
 
 BYTES_PER_TOKEN_OF_TEXT = 3  # an estimate, for sizing batches only
 MAX_CHARACTERS_PER_TOKEN = 32  # on average; bounds how much of a huge text is read
@@ -61,8 +62,6 @@ class SentenceTransformerBackend(ObjectBackend):
     """Any SentenceTransformer. Long texts are cut into windows between words."""
 
     def __init__(self, model: Any) -> None:
-        from gpu_topics.embedding.tokens import bare_copy
-
         super().__init__(model)
         self.prompt = model.prompts.get(model.default_prompt_name) or ""
         tokenizer = getattr(getattr(model, "tokenizer", None), "backend_tokenizer", None)
@@ -72,6 +71,7 @@ class SentenceTransformerBackend(ObjectBackend):
             self.extra_tokens = max(1, len(self.tokenizer.encode(self.prompt.strip())))
             self.window -= self.extra_tokens
         weight = next(model.parameters(), None)
+        self.is_half = weight is not None and weight.element_size() == 2
         if weight is not None:
             self.bytes_per_token = 32 * self.dimension * weight.element_size()
 
@@ -91,9 +91,8 @@ class SentenceTransformerBackend(ObjectBackend):
         heads = pc.utf8_slice_codeunits(texts, 0, reach)
         is_cut = pc.binary_length(heads).to_numpy() < pc.binary_length(texts).to_numpy()
         counts, lengths, pieces = [], [], []
-        strings = heads.to_pylist()
-        encodings = self.tokenizer.encode_batch(strings, add_special_tokens=False)
-        for row, (text, tokens) in enumerate(zip(strings, encodings, strict=True)):
+        encodings = encodings_of(heads, self.tokenizer.encode_batch)
+        for row, (text, tokens) in enumerate(zip(heads.to_pylist(), encodings, strict=True)):
             starts = self._window_starts(tokens, max_windows)
             is_cut[row] |= len(tokens) - starts[-1] > self.window
             counts.append(len(starts))
@@ -112,6 +111,11 @@ class SentenceTransformerBackend(ObjectBackend):
         return starts
 
     def _encode(self, texts: list[str]) -> Any:
-        return self.model.encode(
+        vectors = self.model.encode(
             texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
         )
+        if self.is_half and not vectors.isfinite().all():  # T5 and Gemma overflow in fp16
+            self.model.float()
+            self.is_half = False
+            return self._encode(texts)
+        return vectors

@@ -1,7 +1,8 @@
 """A tokenizer's own ids, computed once for each distinct chunk wherever that is exact."""
 
 import json
-from itertools import chain
+from array import array
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer
 
-from gpu_topics.chunks import Chunks, expand, offsets_of, split_chunks
+from gpu_topics.chunks import Chunks, expand, offsets_of, row_blocks, split_chunks
 from gpu_topics.embedding.wordpiece import AsciiWordPiece
 
 SEPARATORS = " \t\r\n"  # where `split_chunks` splits
@@ -22,6 +23,7 @@ JOINS_THE_SPACE = r"^[\pM\p{Cf}\x{0E33}\x{0EB3}\x{FF9E}\x{FF9F}]"
 # Of a long text, this many characters are read for each token wanted; the second if too few came.
 CHARACTERS_PER_TOKEN = (8, 512)
 MARGIN = 128  # tokens that clipping a text in the middle of a word can change
+LIBRARY_BLOCK_BYTES = 1 << 21
 
 
 class Tokens(NamedTuple):
@@ -96,10 +98,17 @@ class ChunkTokenizer:
         return tokens
 
     def _ask_library(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        encodings = self.library.encode_batch_fast(texts.to_pylist(), add_special_tokens=False)
-        offsets = offsets_of(list(map(len, encodings)))
-        ids = chain.from_iterable(encoding.ids for encoding in encodings)
-        return np.fromiter(ids, np.int32, offsets[-1]), offsets
+        ids, counts = array("i"), array("q")
+        for encoding in encodings_of(texts, self.library.encode_batch_fast):
+            ids.fromlist(encoding.ids)
+            counts.append(len(encoding))
+        return np.asarray(ids), offsets_of(np.asarray(counts))
+
+
+def encodings_of(texts: pa.Array, encode_batch: Callable[..., list[Any]]) -> Iterator[Any]:
+    """The library's encodings, a block at a time: they take about 100 bytes a token."""
+    for rows in row_blocks(offsets_of(pc.binary_length(texts).to_numpy()), LIBRARY_BLOCK_BYTES):
+        yield from encode_batch(texts[rows].to_pylist(), add_special_tokens=False)
 
 
 def bare_copy(tokenizer: Tokenizer) -> Tokenizer:
