@@ -1,0 +1,71 @@
+"""The stand-ins for `cupy` and `cupyx`, by module name."""
+
+from contextlib import AbstractContextManager
+
+import cupy as real_cupy
+import cupyx as real_cupyx
+import cupyx.scipy
+
+from tests.simulated.functions import Mirror, dense_module, linalg, random
+from tests.simulated.memory import MemoryPool, OutOfMemoryError, counters, pool
+from tests.simulated.raw_module import RawModule
+from tests.simulated.sparse import sparse_module
+
+PROPERTIES = {
+    "name": b"Simulated GPU",
+    "totalGlobalMem": 16 << 30,
+    "major": 9,
+    "minor": 0,
+    "multiProcessorCount": 4,
+    "maxThreadsPerBlock": 1024,
+    "maxThreadsPerMultiProcessor": 2048,
+    "sharedMemPerBlock": 48 << 10,
+    "l2CacheSize": 50 << 20,
+    "warpSize": 32,
+}
+
+
+class Device(AbstractContextManager):
+    compute_capability = "90"
+
+    def __init__(self, device=None):
+        self.id = device or 0
+
+    def __exit__(self, *error):
+        return None
+
+    def synchronize(self):
+        counters.host_waits += 1
+
+
+def _memory_info():
+    total = PROPERTIES["totalGlobalMem"]
+    return total - counters.live_bytes, total
+
+
+runtime = Mirror(
+    real_cupy.cuda.runtime,
+    getDeviceCount=lambda: 1,
+    getDevice=lambda: 0,
+    getDeviceProperties=lambda device: dict(PROPERTIES),
+    memGetInfo=_memory_info,
+    deviceSynchronize=Device().synchronize,
+    driverGetVersion=lambda: 13000,
+    runtimeGetVersion=lambda: 13000,
+)
+memory = Mirror(real_cupy.cuda.memory, OutOfMemoryError=OutOfMemoryError)
+cuda = Mirror(real_cupy.cuda, Device=Device, runtime=runtime, memory=memory)
+cupy = dense_module(
+    __version__=real_cupy.__version__,
+    cuda=cuda,
+    RawModule=RawModule,
+    get_default_memory_pool=lambda: pool,
+    get_default_pinned_memory_pool=MemoryPool,
+)
+scipy = Mirror(real_cupyx.scipy, sparse=sparse_module)
+cupyx = Mirror(real_cupyx, scipy=scipy)
+
+MODULES = {
+    module.__name__: module
+    for module in (cupy, cuda, runtime, memory, linalg, random, cupyx, scipy, sparse_module)
+}
