@@ -36,7 +36,7 @@ def split_chunks(texts: pa.LargeStringArray) -> Chunks:
     data, text_offsets = string_buffers(texts)
 
     def split_block(rows: slice) -> tuple[np.ndarray, ...]:
-        spans, counts = _scan(data, text_offsets[rows.start : rows.stop + 1])
+        spans, counts = _scan(data, text_offsets[rows.start : rows.stop + 1], True)
         ids, firsts = _number_spans(data, spans)
         return spans[firsts], ids, counts
 
@@ -84,6 +84,30 @@ def expand(
 
     map_threads(fill, blocks)
     return flat, offsets
+
+
+def number_strings(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
+    """int32 ids of whole strings in first-seen order, and the first row that has each id."""
+    data, offsets = string_buffers(strings)
+    spans = np.zeros((len(strings), 3), np.int64)
+
+    def hash_block(rows: slice) -> None:
+        found, counts = _scan(data, offsets[rows.start : rows.stop + 1], False)
+        spans[rows][counts > 0] = found
+
+    map_threads(hash_block, row_blocks(offsets, BLOCK_BYTES))
+    ids, is_first = _merge_spans(data, spans)
+    return ids, np.flatnonzero(is_first)
+
+
+def map_strings(
+    work: Callable[[pa.LargeStringArray], pa.Array], strings: pa.LargeStringArray
+) -> pa.Array:
+    """An element-wise Arrow function, run on all cores."""
+    _, offsets = string_buffers(strings)
+    size = np.clip((offsets[-1] - offsets[0]) // pa.cpu_count() + 1, BLOCK_BYTES // 32, BLOCK_BYTES)
+    blocks = [strings[rows] for rows in row_blocks(offsets, size)]
+    return pa.concat_arrays(map_threads(work, blocks))
 
 
 def string_buffers(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,11 +174,11 @@ def _strings_at(data: np.ndarray, spans: np.ndarray) -> pa.LargeStringArray:
 
 
 @numba.njit(nogil=True, cache=True)
-def _scan(data: np.ndarray, text_offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (start, end, hash) of every chunk, and the number of chunks in each text."""
+def _scan(data: np.ndarray, text_offsets: np.ndarray, split: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The (start, end, hash) of every chunk (or whole text), and their number in each text."""
     texts = len(text_offsets) - 1
-    # Room for the most chunks possible; pages that stay unwritten cost nothing.
-    spans = np.empty(((text_offsets[-1] - text_offsets[0] + texts) // 2 + 1, 3), np.int64)
+    most = (text_offsets[-1] - text_offsets[0] + texts) // 2 if split else texts
+    spans = np.empty((most, 3), np.int64)  # pages that stay unwritten cost nothing
     counts = np.empty(texts, np.int64)
     found = 0
     for text in range(texts):
@@ -164,7 +188,7 @@ def _scan(data: np.ndarray, text_offsets: np.ndarray) -> tuple[np.ndarray, np.nd
             mixed = np.uint64(0xCBF29CE484222325)  # FNV-1a
             while at < end:
                 byte = data[np.uint64(at)]
-                if byte <= 32 and (byte == 32 or byte == 10 or byte == 9 or byte == 13):
+                if byte <= 32 and split and (byte == 32 or byte == 10 or byte == 9 or byte == 13):
                     break
                 mixed = (mixed ^ np.uint64(byte)) * np.uint64(0x100000001B3)
                 at += 1

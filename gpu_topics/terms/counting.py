@@ -1,0 +1,211 @@
+"""Document-term counts: n-grams, one column for a singular and its plural, and pruning."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_matrix
+
+from gpu_topics.chunks import (
+    BLOCK_CHUNKS,
+    Chunks,
+    map_threads,
+    number_strings,
+    offsets_of,
+    row_blocks,
+)
+from gpu_topics.terms.plurals import term_keys
+from gpu_topics.terms.settings import TermSettings
+from gpu_topics.terms.words import split_words
+
+SPACE = pa.scalar(" ", pa.large_string())
+
+
+class TermCounts(NamedTuple):
+    matrix: csr_matrix  # int32 (documents, terms), with sorted indices
+    vocabulary: pa.LargeStringArray  # sorted
+
+
+class _Uses(NamedTuple):
+    """Row `r` uses `spellings[ids[i]]` for i in `offsets[r]:offsets[r + 1]`, `times[i]` times."""
+
+    spellings: pa.LargeStringArray
+    ids: np.ndarray
+    offsets: np.ndarray
+    times: np.ndarray | None = None  # None for once each
+
+
+def count_terms(
+    texts: pa.LargeStringArray,
+    settings: TermSettings,
+    *,
+    chunks: Chunks | None = None,
+    copies: np.ndarray | None = None,
+) -> TermCounts:
+    """Learns a vocabulary, which may be empty, and counts its terms in each text.
+
+    Args:
+        chunks: `split_chunks(texts)`, if the caller has it already.
+        copies: How many documents each text stands for. They count towards `min_df`, `max_df`
+            and `max_features`; a row of the matrix is still that of one copy.
+    """
+    uses = _ngrams(split_words(texts, settings, chunks=chunks), settings.ngram_range)
+    return _learn_terms(uses, settings, copies)
+
+
+def count_known_terms(
+    texts: pa.LargeStringArray,
+    settings: TermSettings,
+    vocabulary: pa.LargeStringArray,
+    *,
+    chunks: Chunks | None = None,
+) -> csr_matrix:
+    """Counts the terms of a fitted vocabulary, or of any part of it, whatever the batch."""
+    return count_known_words(split_words(texts, settings, chunks=chunks), settings, vocabulary)
+
+
+def count_known_words(
+    words: Chunks, settings: TermSettings, vocabulary: pa.LargeStringArray
+) -> csr_matrix:
+    """`count_known_terms` for word sequences, such as windows cut from `split_words`."""
+    uses = _ngrams(words, settings.ngram_range)
+    return _to_matrix(uses, find_terms(uses.spellings, settings, vocabulary), len(vocabulary))
+
+
+def find_terms(
+    terms: pa.LargeStringArray, settings: TermSettings, vocabulary: pa.LargeStringArray
+) -> np.ndarray:
+    """The column of each term in the vocabulary, as singular or plural, or -1 if it has none."""
+    found = pc.index_in(term_keys(terms, settings), term_keys(vocabulary, settings))
+    return found.fill_null(-1).to_numpy()
+
+
+def merge_counts(
+    parts: Sequence[TermCounts], settings: TermSettings, *, copies: np.ndarray | None = None
+) -> TermCounts:
+    """Stacks the parts' rows over one vocabulary, and prunes that by `settings`.
+
+    If the parts were counted with `settings.unpruned()`, the counts are those of one pass over
+    all texts. Only a term that the parts spell differently may show its other form (singular or
+    plural) than it would then.
+    """
+    starts = offsets_of([len(part.vocabulary) for part in parts])
+    spellings = pa.concat_arrays([part.vocabulary for part in parts])
+    ids, firsts = number_strings(spellings)
+    uses = _Uses(
+        spellings.take(firsts),
+        np.concatenate([ids[starts[at] :][part.matrix.indices] for at, part in enumerate(parts)]),
+        offsets_of(np.concatenate([np.diff(part.matrix.indptr) for part in parts])),
+        np.concatenate([part.matrix.data for part in parts]),
+    )
+    return _learn_terms(uses, settings, copies)
+
+
+def _ngrams(words: Chunks, ngram_range: tuple[int, int]) -> _Uses:
+    low, high = ngram_range
+    if high == 1:
+        return _Uses(*words)
+    lengths = np.diff(words.offsets)
+    left = np.repeat(words.offsets[1:], lengths) - np.arange(len(words.ids))  # in its document
+    # The n-gram that starts at each word, for each n; -1 where it would cross a document's end.
+    table = np.full((len(words.ids), high - low + 1), -1, np.int32)
+    spellings = []
+    grams, ids, starts = words.distinct, words.ids, np.arange(len(words.ids))
+    for n in range(1, high + 1):
+        if n > 1:
+            fits = left[starts] >= n
+            starts = starts[fits]
+            pairs = ids[fits].astype(np.int64) << 32 | words.ids[starts + n - 1]
+            encoded = pc.dictionary_encode(pairs)
+            ids, pairs = encoded.indices.to_numpy(), encoded.dictionary.to_numpy()
+            heads, tails = grams.take(pairs >> 32), words.distinct.take(pairs & 0xFFFFFFFF)
+            grams = pc.binary_join_element_wise(heads, tails, SPACE)
+        if n >= low:
+            table[starts, n - low] = ids + sum(map(len, spellings))
+            spellings.append(grams)
+    sizes = np.sum([np.maximum(lengths - n + 1, 0) for n in range(low, high + 1)], axis=0)
+    return _Uses(pa.concat_arrays(spellings), table[table >= 0], offsets_of(sizes))
+
+
+def _learn_terms(uses: _Uses, settings: TermSettings, copies: np.ndarray | None) -> TermCounts:
+    """Makes one term of all spellings with the same key, shown as the most used of them."""
+    totals = _add_up(uses, copies)
+    term_of_spelling, shown = number_strings(term_keys(uses.spellings, settings))
+    rivals = np.flatnonzero(np.bincount(term_of_spelling)[term_of_spelling] > 1)
+    ranking = pa.table({"uses": -totals[rivals], "spelling": uses.spellings.take(rivals)})
+    order = pc.sort_indices(ranking, [("uses", "ascending"), ("spelling", "ascending")])
+    rivals = rivals[order.to_numpy()]
+    terms, best = np.unique(term_of_spelling[rivals], return_index=True)
+    shown[terms] = rivals[best]
+
+    shown = shown[totals[shown] > 0]
+    shown = shown[pc.sort_indices(uses.spellings.take(shown)).to_numpy()]
+    column_of_term = np.full(len(totals), -1, np.int32)
+    column_of_term[term_of_spelling[shown]] = np.arange(len(shown))
+    matrix = _to_matrix(uses, column_of_term[term_of_spelling], len(shown))
+    counts = TermCounts(matrix, uses.spellings.take(shown))
+    return _prune(counts, settings, copies)
+
+
+def _prune(counts: TermCounts, settings: TermSettings, copies: np.ndarray | None) -> TermCounts:
+    matrix, vocabulary = counts
+    documents = matrix.shape[0] if copies is None else np.sum(copies)
+    fewest, most = (
+        limit if isinstance(limit, int) else limit * documents
+        for limit in (settings.min_df, settings.max_df)
+    )
+    if fewest <= 1 and most >= documents and settings.max_features is None:
+        return counts
+    uses = _Uses(vocabulary, matrix.indices, matrix.indptr)
+    in_documents = _add_up(uses, copies)
+    kept = np.flatnonzero((in_documents >= fewest) & (in_documents <= most))
+    if settings.max_features is not None:
+        totals = _add_up(uses._replace(times=matrix.data), copies)[kept]
+        # NumPy's default sort, so that ties fall as they do in CountVectorizer.
+        kept = np.sort(kept[np.argsort(-totals)[: settings.max_features]])
+    return TermCounts(matrix[:, kept], vocabulary.take(kept))
+
+
+def _add_up(uses: _Uses, copies: np.ndarray | None) -> np.ndarray:
+    """The number of uses of each spelling."""
+    size = len(uses.spellings)
+
+    def add_block(rows: slice) -> np.ndarray:
+        offsets = uses.offsets[rows.start : rows.stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        weights = None if uses.times is None else uses.times[span].astype(np.float64)
+        if copies is not None:
+            repeats = np.repeat(copies[rows], np.diff(offsets))
+            weights = repeats if weights is None else repeats * weights
+        return np.bincount(uses.ids[span], weights, size)
+
+    blocks = row_blocks(uses.offsets, max(BLOCK_CHUNKS, 4 * size))
+    return np.sum(map_threads(add_block, blocks), axis=0).astype(np.int64)
+
+
+def _to_matrix(uses: _Uses, column_of_spelling: np.ndarray, width: int) -> csr_matrix:
+    """Counts by sorting (row, column) keys, block by block. Column -1 is left out."""
+
+    def count_block(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        offsets = uses.offsets[rows.start : rows.stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        row_keys = np.arange(len(offsets)) << 32
+        keys = np.repeat(row_keys[:-1], np.diff(offsets)) | column_of_spelling.take(uses.ids[span])
+        if uses.times is None:
+            keys.sort()
+            starts = np.flatnonzero(np.diff(keys, prepend=-1))  # which passes over the keys of -1
+            counts = np.diff(starts, append=len(keys))
+        else:
+            order = np.argsort(keys)
+            keys = keys[order]
+            starts = np.flatnonzero(np.diff(keys, prepend=-1))
+            counts = np.add.reduceat(uses.times[span][order], starts)
+        keys = keys[starts]
+        row_sizes = np.diff(np.searchsorted(keys, row_keys))
+        return counts.astype(np.int32), keys.astype(np.int32), row_sizes
+
+    blocks = map_threads(count_block, row_blocks(uses.offsets, BLOCK_CHUNKS))
+    counts, columns, row_sizes = map_threads(np.concatenate, zip(*blocks, strict=True))
+    return csr_matrix((counts, columns, offsets_of(row_sizes)), shape=(len(row_sizes), width))
