@@ -13,14 +13,12 @@ from tests.simulated.memory import allocate, counters, share
 from tests.simulated.signatures import named_arguments
 
 # The types that CuPy has atomics for.
+INTEGERS = ("int32", "int64", "uint32", "uint64")
 AT_TYPES = {
-    "add": ("int32", "uint32", "uint64", "float16", "float32", "float64"),
+    "add": (*INTEGERS, "float16", "float32", "float64"),
     "subtract": ("int32", "uint32"),
-    "maximum": ("int32", "uint32", "uint64", "float32", "float64"),
-    "minimum": ("int32", "uint32", "uint64", "float32", "float64"),
-    "bitwise_and": ("int32", "uint32", "int64", "uint64"),
-    "bitwise_or": ("int32", "uint32", "int64", "uint64"),
-    "bitwise_xor": ("int32", "uint32", "int64", "uint64"),
+    **dict.fromkeys(("maximum", "minimum"), (*INTEGERS, "float32", "float64")),
+    **dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), INTEGERS),
 }
 UFUNC_METHODS = {
     "reduce": ("add", "multiply", "maximum", "minimum"),
