@@ -1,48 +1,13 @@
-"""The kNN graph and exact search, on either device."""
+"""The public kNN graph of raw data."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gpu_topics.device import Array, Device, select_device
-from gpu_topics.vectors import is_device_array, unit_vectors
-
-
-class KnnGraph(NamedTuple):
-    """Each point's k nearest points, nearest first. Column 0 is the point itself, at distance 0."""
-
-    indices: Array  # (n, k) int32
-    distances: Array  # (n, k) float32
-
-
-def nearest(queries: Array, base: Array, k: int, device: Device) -> tuple[Array, Array]:
-    """Each query's k rows of `base` with the largest inner product: (indices, similarities)."""
-    from gpu_topics.neighbors import cpu
-
-    host = Device()
-    found = cpu.exact_search(
-        host.asarray(queries, np.float32), host.asarray(base, np.float32), k, host
-    )
-    return device.asarray(found[0]), device.asarray(found[1])
-
-
-def build_graph(
-    vectors: Array,
-    k: int,
-    device: Device,
-    *,
-    metric: str = "cosine",
-    method: str = "auto",
-    seed: int = 0,
-) -> KnnGraph:
-    indices, products = map(device.to_host, nearest(vectors, vectors, k, device))
-    own = np.arange(len(indices), dtype=np.int32)[:, None]
-    order = np.argsort(indices != own, axis=1, kind="stable")
-    order[(indices != own).all(axis=1)] = np.roll(np.arange(k), 1)
-    indices = np.take_along_axis(indices, order, 1)
-    distances = np.maximum(1 - np.take_along_axis(products, order, 1), 0)
-    indices[:, :1], distances[:, 0] = own, 0
-    return KnnGraph(device.asarray(indices), device.asarray(distances))
+from gpu_topics.device import Device, select_device
+from gpu_topics.neighbors.euclidean import euclidean_graph
+from gpu_topics.neighbors.search import KnnGraph, build_graph, check_graph_arguments
+from gpu_topics.vectors import as_matrix, is_device_array, unit_vectors
 
 
 def knn_graph(
@@ -51,10 +16,29 @@ def knn_graph(
     metric: str = "cosine",
     method: str = "auto",
     device: str | Device = "auto",
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> KnnGraph:
+    """The k nearest neighbours of every row of X. Each row is its own first neighbour.
+
+    Args:
+        X: (n, d) real numbers in NumPy, a memory map, torch or CuPy.
+        k: From 1 to n, and at most 128 on CUDA.
+        metric: "cosine" (1 - cos) or "euclidean".
+        method: "exact", "nn_descent", or "auto" for exact search while that is the faster.
+        device: "auto", "cpu", "cuda" or like "cuda:1".
+        random_state: The same seed gives the same graph; None draws a seed.
+
+    Returns:
+        indices (n, k) int32 and distances (n, k) float32, nearest first. They are CuPy arrays if
+        X and the search were on a GPU, and NumPy arrays otherwise.
+    """
+    X = as_matrix(X)
     device = select_device(device)
-    graph = build_graph(
-        unit_vectors(X, device), k, device, metric=metric, method=method, seed=random_state
-    )
-    return graph if is_device_array(X) else KnnGraph(*map(device.to_host, graph))
+    check_graph_arguments(len(X), k, metric, method, device)
+    seed = int(np.random.default_rng(random_state).integers(2**31))
+    with device.active():
+        if metric == "euclidean":
+            graph = euclidean_graph(X, k, device, method, seed)
+        else:
+            graph = build_graph(unit_vectors(X, device), k, device, method=method, seed=seed)
+        return graph if is_device_array(X) else KnnGraph(*map(device.to_host, graph))
