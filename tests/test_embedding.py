@@ -234,8 +234,8 @@ def test_embed_says_how_many_texts_passed_the_cap(tiny, caplog):
 
 
 def test_the_default_model_follows_the_language():
-    assert default_model(["en"]) == ENGLISH_MODEL
-    assert default_model(["en", "zh"]) == MULTILINGUAL_MODEL
+    assert default_model(["english"]) == ENGLISH_MODEL
+    assert default_model(["english", "chinese"]) == MULTILINGUAL_MODEL
     assert_close(embed(TEXTS[:2], device="cpu"), encode(ENGLISH_MODEL, TEXTS[:2])[0])
 
 

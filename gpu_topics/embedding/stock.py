@@ -1,6 +1,5 @@
 """Models that run through their own `encode` method."""
 
-import math
 import uuid
 from collections.abc import Callable
 from functools import cached_property
@@ -17,6 +16,7 @@ from gpu_topics.embedding.tokens import bare_copy, encodings_of
 
 BYTES_PER_TOKEN_OF_TEXT = 3  # an estimate, for sizing batches only
 MAX_CHARACTERS_PER_TOKEN = 32  # on average; bounds how much of a huge text is read
+NO_LIMIT = 1 << 31  # models without a window state None, infinity or a huge number
 
 
 class ObjectBackend(Backend):
@@ -66,7 +66,7 @@ class SentenceTransformerBackend(ObjectBackend):
         self.prompt = model.prompts.get(model.default_prompt_name) or ""
         tokenizer = getattr(getattr(model, "tokenizer", None), "backend_tokenizer", None)
         self.tokenizer = tokenizer and bare_copy(tokenizer)
-        self.window = model.max_seq_length or math.inf
+        self.window: int = min(model.max_seq_length or NO_LIMIT, NO_LIMIT)
         if self.tokenizer:
             self.extra_tokens = max(1, len(self.tokenizer.encode(self.prompt.strip())))
             self.window -= self.extra_tokens
@@ -84,8 +84,7 @@ class SentenceTransformerBackend(ObjectBackend):
         return digest((*settings, tokenizer), model.state_dict().values())
 
     def split(self, texts: pa.Array, max_windows: int, chunks: Chunks | None) -> Windows:
-        # transformers states "no limit" as a huge number.
-        if not self.tokenizer or self.window > np.iinfo(np.int32).max:
+        if not self.tokenizer or self.window + self.extra_tokens == NO_LIMIT:
             return super().split(texts, max_windows, chunks)
         reach = max_windows * self.window * MAX_CHARACTERS_PER_TOKEN
         heads = pc.utf8_slice_codeunits(texts, 0, reach)
