@@ -38,7 +38,7 @@ def split_chunks(texts: pa.LargeStringArray) -> Chunks:
     def split_block(rows: slice) -> tuple[np.ndarray, ...]:
         spans, counts = _scan(data, text_offsets[rows.start : rows.stop + 1], True)
         ids, firsts = _number_spans(data, spans)
-        return spans[firsts], ids, counts
+        return spans.take(firsts, axis=0), ids, counts
 
     block_spans, block_ids, counts = zip(
         *map_threads(split_block, row_blocks(text_offsets, BLOCK_BYTES)), strict=True
@@ -55,7 +55,8 @@ def split_chunks(texts: pa.LargeStringArray) -> Chunks:
         np.take(id_of_span[span_starts[block] :], block_ids[block], out=out, mode="clip")
 
     map_threads(renumber, range(len(block_ids)))
-    return Chunks(_strings_at(data, spans[is_first]), ids, offsets_of(np.concatenate(counts)))
+    distinct = _strings_at(data, spans.compress(is_first, axis=0))
+    return Chunks(distinct, ids, offsets_of(np.concatenate(counts)))
 
 
 def expand(
@@ -148,19 +149,20 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 def _merge_spans(data: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Numbers the spans' contents in first-seen order, and marks each first occurrence.
 
-    Equal contents have equal hashes, so each thread takes a range of hashes to itself.
+    Equal contents have equal hashes, so each thread takes a share of the hashes to itself.
     """
     parts = min(pa.cpu_count(), 255, 1 + len(spans) // (BLOCK_CHUNKS // 8))
-    part_of_span = ((spans[:, 2] >> 48) % parts).astype(np.uint8)
+    part_of_span = spans.view(np.uint8)[:, -2] % parts  # a byte of the hash
+    is_first = np.zeros(len(spans), bool)
     first_of_span = np.empty(len(spans), np.int64)
 
     def merge(part: int) -> None:
         members = np.flatnonzero(part_of_span == part)
         ids, firsts = _number_spans(data, spans.take(members, axis=0))
         first_of_span[members] = members[firsts][ids]
+        is_first[members[firsts]] = True
 
     map_threads(merge, range(parts))
-    is_first = first_of_span == np.arange(len(spans))
     return (np.cumsum(is_first, dtype=np.int32) - 1)[first_of_span], is_first
 
 

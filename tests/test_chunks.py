@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from gpu_topics import chunks as chunks_module
-from gpu_topics.chunks import expand, split_chunks
+from gpu_topics.chunks import expand, number_strings, split_chunks
 
 
 def large(texts):
@@ -71,3 +71,11 @@ def test_chunks_with_equal_hashes_stay_apart():
 def test_narrow_offsets_are_refused():
     with pytest.raises(TypeError, match="as_texts"):
         split_chunks(pa.array(["a"]))
+
+
+@pytest.mark.parametrize("texts", [[], ["", "a b", "", "a", "a b"], random_texts(2) * 2])
+def test_whole_strings_are_numbered_as_arrow_does(texts, threads):
+    ids, firsts = number_strings(large(texts))
+    encoded = large(texts).dictionary_encode()
+    assert ids.tolist() == encoded.indices.to_pylist()
+    assert firsts.tolist() == [texts.index(text) for text in encoded.dictionary.to_pylist()]

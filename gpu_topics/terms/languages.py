@@ -97,8 +97,7 @@ def detect_languages(texts: pa.LargeStringArray) -> tuple[str, ...]:
     sample = pc.utf8_lower(pc.utf8_slice_codeunits(texts.take(rows), 0, SAMPLE_CHARACTERS))
     sample = pc.replace_substring_regex(sample, r"[!-~]*(?:://|www\.|@)[!-~]*", " ")
     sample = sample.filter(pc.match_substring_regex(sample, r"\pL"))
-    # One document is enough only in a handful of them.
-    fewest = max(SMALLEST_SHARE * len(sample), 2 if len(sample) > 5 else 1)
+    fewest = max(SMALLEST_SHARE * len(sample), 1)
 
     scripts = _main_scripts(sample)
     documents: Counter[str] = Counter()
@@ -144,6 +143,7 @@ def _tell_apart(sample: pa.LargeStringArray, script: str, fewest: float) -> dict
     hits = _function_word_hits(sample, names)
     best = np.zeros(len(sample), int)
     admitted: list[int] = []
+    fewest = max(fewest, min(2, len(sample) / 5))  # one foreign name is not a language
     while True:
         clear = (hits >= best[:, None] + 2) & (hits == hits.max(axis=1, keepdims=True))
         votes = clear.sum(axis=0)
@@ -159,8 +159,15 @@ def _tell_apart(sample: pa.LargeStringArray, script: str, fewest: float) -> dict
     # Headlines and keywords follow the leading language if it is common, else the default.
     leader, count = documents.most_common(1)[0] if documents else (names[0], 0)
     if count < 0.1 * len(sample):
-        leader = _without_function_words(sample, hits, names)
+        # Too terse for two function words to meet in a document: single ones must do.
+        with_any = np.count_nonzero(hits, axis=0)
+        convincing = with_any.max() > max(2 * with_any[0], 0.2 * len(sample), 2)
+        leader = names[with_any.argmax() if convincing else 0]
     documents[leader] += int(np.sum(best < 2))
+    if set(documents) == {"english"}:
+        accented = pc.match_substring_regex(sample, r"[ß-öø-ɏḀ-ỿ]").true_count
+        if accented > max(0.25 * len(sample), 2):
+            return {MULTILINGUAL: len(sample)}
     return documents
 
 
@@ -175,14 +182,7 @@ def _function_word_hits(sample: pa.LargeStringArray, names: list[str]) -> np.nda
         if name != "english":
             telling = telling - function_words("english") - set(ENGLISH_CONTENT.split())
         listed = np.array(pc.is_in(words.dictionary, pa.array(telling, pa.large_string())))
+        if column > 0 and listed.sum() < min(4, 1 + len(sample)):
+            listed[:] = False  # "Mac OS" or "Los Angeles", however often, is not a language
         hits[:, column] = np.bincount(pairs[listed[pairs & 0xFFFFFFFF]] >> 32, None, len(sample))
     return hits
-
-
-def _without_function_words(sample: pa.LargeStringArray, hits: np.ndarray, names: list[str]) -> str:
-    """The language of texts too terse for two function words to meet in one of them."""
-    documents = np.count_nonzero(hits, axis=0)
-    if documents.max() > max(2 * documents[0], 0.2 * len(sample), 2):
-        return names[documents.argmax()]
-    accented = pc.match_substring_regex(sample, r"[ß-öø-ɏḀ-ỿ]").true_count
-    return MULTILINGUAL if accented > max(0.15 * len(sample), 2) else names[0]

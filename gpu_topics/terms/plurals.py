@@ -31,7 +31,7 @@ RULES = {
 # Words that look like the plural of a word with another meaning.
 NOT_PLURAL = {
     "english": """
-        news windows aids https ftps ipados macos tvos nodejs means goods arms customs futures
+        news windows aids bios https ftps ipados macos tvos nodejs means goods arms customs futures
         odds species series mars paris texas kansas thomas nicholas williams roberts adams
         edwards richards matthews stevens phillips peters daniels andrews philippines wales leeds
         athens reuters sears canvas atlas alias bias lens chaos corps cosmos pandas keras redis

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -41,17 +40,6 @@ def segment(pieces: pa.LargeStringArray, languages: tuple[str, ...]) -> pa.Large
         for_jieba = pc.and_not(for_jieba, for_icu)
         pieces = rewrite_where(pieces, for_icu, partial(_cut, segmenter=_icu))
     return rewrite_where(pieces, for_jieba, partial(_cut, segmenter=_jieba))
-
-
-def are_han_nouns(characters: pa.LargeStringArray) -> np.ndarray:
-    """Which single characters are Chinese nouns. The rest are particles, initials or scraps."""
-    nouns = np.array(pc.match_substring_regex(characters, HAN))
-    if nouns.any():
-        import rjieba
-
-        tagged = rjieba.tag(" ".join(characters.filter(nouns).to_pylist()))
-        nouns[nouns.copy()] = [tag == "n" for _, tag in tagged[::2]]
-    return nouns
 
 
 def rewrite_where(

@@ -71,7 +71,7 @@ def _ngram_range(value: Any) -> tuple[int, int]:
         case [Integral(), Integral()] if 1 <= int(value[0]) <= int(value[1]):
             return int(value[0]), int(value[1])
     raise ValueError(
-        f"The n-gram range must be (low, high) with 1 <= low <= high, such as (1, 2), not {value!r}."
+        f"The n-gram range must be (low, high) with 1 <= low <= high, like (1, 2), not {value!r}."
     )
 
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 ENGLISH_CONTENT = """
     ad ads ai ale alt ante art bin bio bit bon care car cat con cu dare das den die dig din door dos
     dove dust end era fire fort gene hat hem hit hut io jest kin kit law lot man mare men met mid
-    mine mine mit net no nod ode om os pale par pas pod pop pour pro sa salt sans sea sin sit sob son
+    mine mit net no nod ode om os pale par pas pod pop pour pro sa salt sans sea sin sit sob son
     soy state sue sur tag tan tem ten till ton tot van var vi void war ware wart
     """
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.chunks import Chunks, expand, map_strings, number_strings, offsets_of, split_chunks
-from gpu_topics.terms.segmenters import are_han_nouns, rewrite_where, script_runs, segment
+from gpu_topics.terms.segmenters import rewrite_where, script_runs, segment
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words, homographs, stop_words_for
 
@@ -72,16 +72,22 @@ SUFFIXES = {
 KOREAN_PARTICLE = r"(\p{Hangul}{2})(?:에서는|에서|에게|으로|까지|부터|에는|[은는을를에])(?: |$)"
 
 LONGEST_WORD = 40
+# The characters that name a topic on their own. Other single ones are mostly particles or scraps.
+HAN_NOUNS = (
+    "猫狗犬猪牛羊马鸡鸭鹅鱼虾蟹鸟虫蛇鼠兔虎狼熊龙猴鹿蜂貓豬馬雞魚鳥龍茶酒肉蛋奶糖盐油醋饭菜汤粥豆"
+    "瓜梨桃药癌血肝肺胃肾脑牙眼腿胸病铜铝锌铁钢铅镍锡银锂煤碳氢氧硅棉水电火雨雪风雾冰山海河湖岛花"
+    "草树车船枪剑刀房楼桥钱税债股书诗歌画琴棋球鞋梦鬼神佛飯藥銅鐵電風島車錢書駅桜薬"
+)
 NUMERALS = "〇零一二三四五六七八九十百千万亿萬億两"
 UNITS = "st|nd|rd|th|s|'s|am|pm|[ckm]?m|kg|bn|x|h|[kmgt]b|[kmg]?hz|px|p|er|e|ème|o|a|0k"
 JUNK = "(?i)" + "|".join(
     [
-        r"^[^\pL]*$|^\pM",
+        rf"^[^\pL]*$|^\pM|^[^{HAN_NOUNS}]$",
         rf"^[\d.-]+(?:{UNITS})$|^0|^\d+\.\d|^\d+(?:[ex-]+\d+)+$",  # numbers in all but name
         r"(?:\d[a-z]+){3}|\d{6}",  # hashes and serial numbers
         r"^.(?:_..?)+$|^.-.$",  # symbols from formulas
         "|".join(letter * 4 for letter in ascii_lowercase),
-        rf"^[{NUMERALS}]+$|^第[{NUMERALS}]|^[{NUMERALS}]+[个位名次条种年月日天岁元]$",
+        rf"^[{NUMERALS}]+$|^第[{NUMERALS}]|^[{NUMERALS}]+[个個位名次条條种種年月日天岁歲元]$",
         r"^\p{Hiragana}{2}$|^\p{Hiragana}*っ[たて]?$",  # endings
     ]
 )
@@ -138,7 +144,7 @@ def _clean(chunks: Strings, settings: TermSettings) -> Strings:
     # Unicode classes take milliseconds to compile, which small batches of ASCII are spared.
     plain = [(r"[^\w'.+#&-]+", " ")]
     chunks = rewrite_where(chunks, is_ascii, partial(_replace, rules=plain))
-    rules = [(SEPARATORS, " "), (script_runs(settings.languages), r" \0 ")]
+    rules = [("i\u0307", "i"), (SEPARATORS, " "), (script_runs(settings.languages), r" \0 ")]
     return rewrite_where(chunks, pc.invert(is_ascii), partial(_replace, rules=rules))
 
 
@@ -173,10 +179,7 @@ def _recompose(pieces: Strings) -> Strings:
 def _drop_junk(words: Chunks) -> Chunks:
     junk = map_strings(lambda block: pc.match_substring_regex(block, JUNK), words.distinct)
     lengths = pc.utf8_length(words.distinct).to_numpy()
-    kept = ~junk.to_numpy(zero_copy_only=False) & (lengths <= LONGEST_WORD)
-    single = np.flatnonzero(kept & (lengths == 1))
-    kept[single] = are_han_nouns(words.distinct.take(single))
-    return _keep_words(words, kept)
+    return _keep_words(words, ~junk.to_numpy(zero_copy_only=False) & (lengths <= LONGEST_WORD))
 
 
 def _drop_stop_words(words: Chunks, settings: TermSettings) -> Chunks:
