@@ -61,12 +61,7 @@ def build_corpus(texts: pa.LargeStringArray, embeddings: Any = None, labels: Any
     Rows with the same text are copies unless their labels differ, or their embeddings differ by
     more than rounding. Only the embeddings of repeated texts are read.
     """
-    for name, given in (("embeddings", embeddings), ("labels", labels)):
-        if given is not None and len(given) != len(texts):
-            raise ValueError(
-                f"There are {len(texts):,} documents but {len(given):,} {name}. "
-                "Give one for each document, blank ones included, in the same order."
-            )
+    check_rows(len(texts), embeddings=embeddings, labels=labels)
     rows = np.flatnonzero(~is_blank(texts))
     groups = number_strings(texts)[0][rows].astype(np.int64)
     if labels is not None:
@@ -79,8 +74,30 @@ def build_corpus(texts: pa.LargeStringArray, embeddings: Any = None, labels: Any
     text_of_row = np.full(len(texts), -1, np.int32)
     text_of_row[rows] = groups
     first_row = rows[np.diff(np.maximum.accumulate(groups), prepend=-1) > 0]
-    distinct = texts if len(first_row) == len(texts) else texts.take(first_row)
+    is_first = np.zeros(len(texts), bool)
+    is_first[first_row] = True
+    distinct = texts if is_first.all() else texts.filter(is_first)  # copies runs, unlike take
     return Corpus(distinct, text_of_row, first_row, np.bincount(groups))
+
+
+def nonblank_corpus(texts: pa.LargeStringArray, embeddings: Any) -> Corpus:
+    """Every non-blank row as a text of its own, where finding copies would save no work."""
+    check_rows(len(texts), embeddings=embeddings)
+    is_text = ~is_blank(texts)
+    rows = np.flatnonzero(is_text)
+    text_of_row = np.where(is_text, np.cumsum(is_text, dtype=np.int32) - 1, -1)
+    kept = texts if len(rows) == len(texts) else texts.take(rows)
+    return Corpus(kept, text_of_row, rows, np.ones(len(rows), np.int64))
+
+
+def check_rows(documents: int, **columns: Any) -> None:
+    """Each column that is not None has an entry for each document."""
+    for name, given in columns.items():
+        if given is not None and len(given) != documents:
+            raise ValueError(
+                f"There are {documents:,} documents but {len(given):,} {name}. "
+                "Give one for each document, blank ones included, in the same order."
+            )
 
 
 def is_blank(texts: pa.LargeStringArray) -> np.ndarray:

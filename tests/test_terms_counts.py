@@ -15,6 +15,7 @@ from gpu_topics.terms import (
     counting,
     find_terms,
     merge_counts,
+    plurals,
 )
 
 WORDS = """the The of and cat cats Cats city cities news new c++ covid-19 don't e.g. x 12 a_b é
@@ -116,7 +117,7 @@ def test_blocks_and_threads_do_not_change_the_result(monkeypatch):
     expected = count_terms(texts, settings)
     monkeypatch.setattr(pa, "cpu_count", lambda: 4)
     monkeypatch.setattr(chunks, "BLOCK_BYTES", 256)
-    for module in (chunks, counting):
+    for module in (chunks, counting, plurals):
         monkeypatch.setattr(module, "BLOCK_CHUNKS", 64)
     found = count_terms(texts, settings)
     assert found.vocabulary == expected.vocabulary

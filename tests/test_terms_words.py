@@ -30,6 +30,8 @@ def vocabulary(text, language="english", **settings):
         ("12 3.14 1,000 50% $20 2nd 1990s 10am 3.5mm 2-1 1e-5 0x1f ½ --- ... !!! 😀", ""),
         ("see https://a.example/b?c=d,e www.site.example/path <ann@cs.example.edu>", ""),
         ("ftp.cs.example.edu example.org/page Amazon.com", "amazon"),
+        ("logo data:image/png;base64,iVBORw/Kggo+AAAnSU==", "logo"),
+        ("glit" + "\u0301\u0316" * 50 + "ch", "glitch"),
         ("<p>fish&nbsp;&amp;chips</p> can&#39;t <br/>", "fish chips"),
         (r"$\mathbb{R}^n$ x_i Schr\"odinger \emph{wave}", "schrodinger wave"),
         ("M" + "AX>'" * 15 + " 3f9a2b7c1d aaaaargh " + "z" * 50, ""),

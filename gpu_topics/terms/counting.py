@@ -15,12 +15,11 @@ from gpu_topics.chunks import (
     number_strings,
     offsets_of,
     row_blocks,
+    string_buffers,
 )
-from gpu_topics.terms.plurals import term_keys
+from gpu_topics.terms.plurals import SPACE, term_keys
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.words import split_words
-
-SPACE = pa.scalar(" ", pa.large_string())
 
 
 class TermCounts(NamedTuple):
@@ -111,22 +110,59 @@ def _ngrams(words: Chunks, ngram_range: tuple[int, int]) -> _Uses:
     left = np.repeat(words.offsets[1:], lengths) - np.arange(len(words.ids))  # in its document
     # The n-gram that starts at each word, for each n; -1 where it would cross a document's end.
     table = np.full((len(words.ids), high - low + 1), -1, np.int32)
-    spellings = []
+    spellings: list[pa.LargeStringArray] = []
     grams, ids, starts = words.distinct, words.ids, np.arange(len(words.ids))
     for n in range(1, high + 1):
         if n > 1:
             fits = left[starts] >= n
             starts = starts[fits]
-            pairs = ids[fits].astype(np.int64) << 32 | words.ids[starts + n - 1]
-            encoded = pc.dictionary_encode(pairs)
-            ids, pairs = encoded.indices.to_numpy(), encoded.dictionary.to_numpy()
-            heads, tails = grams.take(pairs >> 32), words.distinct.take(pairs & 0xFFFFFFFF)
-            grams = pc.binary_join_element_wise(heads, tails, SPACE)
+            grams, ids = _join_pairs(grams, ids[fits], words.distinct, words.ids[starts + n - 1])
         if n >= low:
-            table[starts, n - low] = ids + sum(map(len, spellings))
+            table[starts, n - low] = ids + sum(len(shorter) for shorter in spellings)
             spellings.append(grams)
     sizes = np.sum([np.maximum(lengths - n + 1, 0) for n in range(low, high + 1)], axis=0)
     return _Uses(pa.concat_arrays(spellings), table[table >= 0], offsets_of(sizes))
+
+
+def _join_pairs(
+    heads: pa.LargeStringArray,
+    head_ids: np.ndarray,
+    tails: pa.LargeStringArray,
+    tail_ids: np.ndarray,
+) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """The distinct "head tail" strings, and the id of each pair. Threads share out the heads."""
+    parts = min(32, 1 + len(head_ids) // BLOCK_CHUNKS)
+    part_of_pair = head_ids.astype(np.uint8) % parts
+    ids = np.empty(len(head_ids), np.int32)
+
+    def join_part(part: int) -> pa.LargeStringArray:
+        members = np.flatnonzero(part_of_pair == part)
+        encoded = pc.dictionary_encode(head_ids[members].astype(np.int64) << 32 | tail_ids[members])
+        ids[members], pairs = encoded.indices.to_numpy(), encoded.dictionary.to_numpy()
+        halves = heads.take(pairs >> 32), tails.take(pairs & 0xFFFFFFFF)
+        return pc.binary_join_element_wise(*halves, SPACE)
+
+    joined = map_threads(join_part, range(parts))
+    ids += offsets_of([len(part) for part in joined]).astype(np.int32)[part_of_pair]
+    return pa.concat_arrays(joined), ids
+
+
+def _sort_order(strings: pa.LargeStringArray) -> np.ndarray:
+    """By the first two bytes, and then within those groups on all cores."""
+    data, offsets = string_buffers(strings)
+    prefixes = np.zeros(len(strings), np.uint16)
+    for byte in range(2):
+        has_byte = np.diff(offsets) > byte
+        prefixes <<= 8
+        prefixes[has_byte] |= data[offsets[:-1][has_byte] + byte]
+    order = np.argsort(prefixes, kind="stable")
+    edges = offsets_of(np.bincount(prefixes))
+
+    def sort_groups(groups: slice) -> np.ndarray:
+        members = order[edges[groups.start] : edges[groups.stop]]
+        return members[pc.sort_indices(strings.take(members)).to_numpy()]
+
+    return np.concatenate(map_threads(sort_groups, row_blocks(edges, BLOCK_CHUNKS // 16)))
 
 
 def _learn_terms(uses: _Uses, settings: TermSettings, copies: np.ndarray | None) -> TermCounts:
@@ -134,14 +170,13 @@ def _learn_terms(uses: _Uses, settings: TermSettings, copies: np.ndarray | None)
     totals = _add_up(uses, copies)
     term_of_spelling, shown = number_strings(term_keys(uses.spellings, settings))
     rivals = np.flatnonzero(np.bincount(term_of_spelling)[term_of_spelling] > 1)
-    ranking = pa.table({"uses": -totals[rivals], "spelling": uses.spellings.take(rivals)})
-    order = pc.sort_indices(ranking, [("uses", "ascending"), ("spelling", "ascending")])
-    rivals = rivals[order.to_numpy()]
+    rivals = rivals[_sort_order(uses.spellings.take(rivals))]
+    rivals = rivals[np.argsort(-totals[rivals], kind="stable")]
     terms, best = np.unique(term_of_spelling[rivals], return_index=True)
     shown[terms] = rivals[best]
 
     shown = shown[totals[shown] > 0]
-    shown = shown[pc.sort_indices(uses.spellings.take(shown)).to_numpy()]
+    shown = shown[_sort_order(uses.spellings.take(shown))]
     column_of_term = np.full(len(totals), -1, np.int32)
     column_of_term[term_of_spelling[shown]] = np.arange(len(shown))
     matrix = _to_matrix(uses, column_of_term[term_of_spelling], len(shown))

@@ -10,10 +10,11 @@ from functools import cache, partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.chunks import map_strings, split_chunks
+from gpu_topics.chunks import BLOCK_CHUNKS, map_strings, map_threads, row_blocks, split_chunks
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words
 
+SPACE = pa.scalar(" ", pa.large_string())
 FINAL_S = (r"(..[^s.'])s$", r"\1")  # not in gas, ios, dns or class
 
 # Replacements, applied in order.
@@ -78,9 +79,14 @@ def term_keys(terms: pa.LargeStringArray, settings: TermSettings) -> pa.LargeStr
     if settings.ngram_range[1] == 1:
         return map_strings(keys_of, terms)
     words = split_chunks(terms)
-    keys = map_strings(keys_of, words.distinct).take(words.ids)
-    lists = pa.LargeListArray.from_arrays(words.offsets, keys)
-    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
+    keys = map_strings(keys_of, words.distinct)
+
+    def join_block(rows: slice) -> pa.LargeStringArray:
+        offsets = words.offsets[rows.start : rows.stop + 1]
+        flat = keys.take(words.ids[offsets[0] : offsets[-1]])
+        return pc.binary_join(pa.LargeListArray.from_arrays(offsets - offsets[0], flat), SPACE)
+
+    return pa.concat_arrays(map_threads(join_block, row_blocks(words.offsets, BLOCK_CHUNKS)))
 
 
 def _word_keys(words: pa.LargeStringArray, languages: tuple[str, ...]) -> pa.LargeStringArray:
@@ -97,7 +103,7 @@ def _word_keys(words: pa.LargeStringArray, languages: tuple[str, ...]) -> pa.Lar
 
 @cache
 def _exceptions(languages: tuple[str, ...]) -> tuple[pa.LargeStringArray, pa.LargeStringArray]:
-    keys = {}
+    keys: dict[str, str] = {}
     for language in languages:
         whole = [word for word in function_words(language) if word.endswith("s")]
         keys |= {word: word for word in [*whole, *NOT_PLURAL.get(language, "").split()]}

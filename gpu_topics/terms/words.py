@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import partial
 from string import ascii_lowercase
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,14 +21,16 @@ from gpu_topics.terms.segmenters import rewrite_where, script_runs, segment
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words, homographs, stop_words_for
 
-Strings = pa.LargeStringArray
+Strings: TypeAlias = pa.LargeStringArray
 
 # Replacements for chunks that are not ASCII, around Unicode's compatibility decomposition.
 BEFORE_DECOMPOSING = [
     (r"[\x{AD}\x{200D}\x{2060}\x{FE00}-\x{FE0F}\x{FEFF}\x{640}]", ""),  # invisible within a word
     ("[’ʼ´]", "'"),
+    (r"\pM{8,}", ""),  # no script stacks so many marks, and ordering them is quadratic
     (r"[\p{So}\x{BC}-\x{BE}]", " "),  # or ™ would join its word as "tm"
 ]
+# The Thai and Lao vowel AM is put together again: no normal form does that.
 AFTER_DECOMPOSING = [("‐", "-"), ("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3")]
 
 URL_TAIL = r"[!#-+\--;=?-~]*"
@@ -41,6 +44,7 @@ LATEX = (
 # a long failing alternative would be scanned again for every match of a short one.
 DEBRIS = [
     (r"^[!-`]{45,80}$|^[A-Za-z0-9+/]{60,80}={0,2}$", " "),  # a line of uuencode or Base64
+    (r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]*", " "),
     (rf"(?i)\b(?:(?:https?|ftp|file)://|www\.|mailto:){URL_TAIL}", " "),
     (r"[\w.+%!-]+@[\w-]+(?:\.[\w-]+)+", " "),
     (rf"\b[a-z0-9-]+(?:(?:\.[a-z0-9-]+)+\.(?:{DOMAINS})\b|\.(?:com|org|edu|gov)/){URL_TAIL}", " "),
@@ -144,7 +148,8 @@ def _clean(chunks: Strings, settings: TermSettings) -> Strings:
     # Unicode classes take milliseconds to compile, which small batches of ASCII are spared.
     plain = [(r"[^\w'.+#&-]+", " ")]
     chunks = rewrite_where(chunks, is_ascii, partial(_replace, rules=plain))
-    rules = [("i\u0307", "i"), (SEPARATORS, " "), (script_runs(settings.languages), r" \0 ")]
+    dotted_i = ("i\u0307", "i")  # what Turkish İ has become
+    rules = [dotted_i, (SEPARATORS, " "), (script_runs(settings.languages), r" \0 ")]
     return rewrite_where(chunks, pc.invert(is_ascii), partial(_replace, rules=rules))
 
 
