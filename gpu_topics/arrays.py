@@ -71,22 +71,30 @@ def top_in_group(
     return xp.where(places < starts[1:, None], order[xp.minimum(places, len(order) - 1)], -1)
 
 
-def group_vector_sums(vectors: Array, groups: Array, group_count: int, device: Device) -> Array:
-    """The float32 sum of each group's vectors, leaving out group -1."""
+def group_vector_sums(
+    vectors: Array, groups: Array, group_count: int, device: Device, points: Array | None = None
+) -> Array:
+    """The float32 sum of each group's vectors, leaving out group -1.
+
+    Args:
+        points: The rows of `vectors` that `groups` speaks of; all of them by default.
+    """
     xp = device.xp
     order = xp.argsort(groups, kind="stable")
     starts = group_starts(groups[order], group_count, device)
-    members = order[int(starts[0]) :].astype(np.int32)
+    members = (order if points is None else points[order])[int(starts[0]) :].astype(np.int32)
     parts = (xp.ones(len(members), np.float32), members, (starts - starts[0]).astype(np.int32))
     matrix = device.sparse.csr_matrix(parts, shape=(group_count, len(vectors)))
     return device.sparse_dense(matrix, vectors)
 
 
-def paired_products(vectors: Array, table: Array, rows: Array, device: Device) -> Array:
-    """The inner product of each vector with its own row of `table`, in float32."""
-    products = device.xp.empty(len(vectors), np.float32)
-    for part in batches(len(vectors), device.rows_per_batch(64 * vectors.shape[1])):
-        products[part] = device.row_products(vectors[part], table[rows[part]])
+def paired_products(
+    vectors: Array, points: Array, table: Array, rows: Array, device: Device
+) -> Array:
+    """The float32 inner product of each `vectors[points[i]]` with `table[rows[i]]`."""
+    products = device.xp.empty(len(points), np.float32)
+    for part in batches(len(points), device.rows_per_batch(64 * vectors.shape[1])):
+        products[part] = device.row_products(vectors[points[part]], table[rows[part]])
     return products
 
 
@@ -113,7 +121,10 @@ def sum_host_rows(
     for part in batches(len(groups), step):
         indptr = matrix.indptr[part.start : part.stop + 1]
         entries = slice(indptr[0], indptr[-1])
-        data, indices = device.asarray(matrix.data[entries]), device.asarray(matrix.indices[entries])
+        data, indices = (
+            device.asarray(matrix.data[entries]),
+            device.asarray(matrix.indices[entries]),
+        )
         indptr = device.asarray(indptr - indptr[0])
         if copies is not None:
             data = data * device.asarray(copies[part], np.int64)[owners(indptr, device)]

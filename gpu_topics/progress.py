@@ -36,6 +36,21 @@ def verbosity(verbose: bool) -> Iterator[None]:
         _verbose.reset(token)
 
 
+class StageTimer:
+    """`with timer("reduce"):` adds the seconds that pass to `timer.seconds["reduce"]`."""
+
+    def __init__(self, end_stage: Callable[[], None] = lambda: None) -> None:
+        self.seconds: dict[str, float] = {}
+        self._end_stage = end_stage
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self._end_stage()
+        self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - started
+
+
 @contextmanager
 def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yields `advance(steps)`. The bar shows on a terminal or in a notebook."""

@@ -1,0 +1,228 @@
+"""From unit vectors to leaves: the graph, the layout, the tree, the levels and the landmarks."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from gpu_topics.cluster import condense, select_clusters, spanning_tree
+from gpu_topics.device import Array, Device, Engine, IntegerCsr, Sparse
+from gpu_topics.landmarks import Assignment, Landmarks, place_landmarks
+from gpu_topics.landmarks.rule import judge, nearest_landmarks
+from gpu_topics.levels import edge_weights, label_ties, partition
+from gpu_topics.neighbors import KnnGraph, build_graph
+from gpu_topics.progress import StageTimer
+from gpu_topics.reduce import fuzzy_graph, umap_layout
+
+USUAL_TOPIC_SIZE, SMALLEST_TOPIC_SIZE = 10, 3
+POINTS_PER_SIZE_STEP = 5_000  # keeps the leaves of a large corpus to a few thousand
+USUAL_MIN_SAMPLES = 5
+GRAPH_BYTES_PER_NEIGHBOR = 110  # the peak of the graph stages, for each point and neighbour
+
+
+@dataclass(frozen=True)
+class DiscoverySettings:
+    """See `BERTopic` for the arguments. `wanted_topics` asks for at least that many leaves."""
+
+    n_neighbors: int = 15
+    n_components: int = 5
+    min_dist: float = 0.0
+    n_epochs: int | None = None
+    min_topic_size: int | None = None
+    min_samples: int | None = None
+    outliers: str = "auto"
+    selection: str = "eom"
+    wanted_topics: int = 1
+    seed: int = 0
+    reducer: Any = None  # the user's own objects, in place of UMAP and HDBSCAN
+    clusterer: Any = None
+
+    def topic_size(self, points: int) -> int:
+        small = min(USUAL_TOPIC_SIZE, max(SMALLEST_TOPIC_SIZE, points // 20))
+        return self.min_topic_size or max(small, points // POINTS_PER_SIZE_STEP)
+
+    def bytes_per_point(self, dimension: int, device: Device) -> int:
+        vector = dimension * np.dtype(device.vector_dtype).itemsize
+        return vector + GRAPH_BYTES_PER_NEIGHBOR * self.n_neighbors + 32 * self.n_components
+
+
+class Discovery(NamedTuple):
+    """Leaves, on the host. Leaf 0 holds the outliers, and every other leaf has points."""
+
+    assignment: Assignment
+    group_of_leaf: np.ndarray  # the default topics; -1 for leaf 0
+    landmarks: Landmarks
+    ties: csr_matrix
+    graph: KnnGraph | None = None
+    layout: np.ndarray | None = None
+    keeps_ids: bool = False  # the groups are the user's labels, and so the topics' ids
+
+
+def discover(
+    vectors: Array,
+    settings: DiscoverySettings,
+    device: Device,
+    engine: Engine,
+    timer: StageTimer,
+    steered: Array | None = None,
+) -> Discovery:
+    """Args:
+    steered: Vectors to find the clusters in. The landmarks are still those of `vectors`.
+    """
+    count = len(vectors)
+    is_small = count < 2 * settings.topic_size(count)  # too few for two topics
+    if count < 3 or (is_small and settings.clusterer is None):
+        with timer("landmarks"):
+            return from_labels(vectors, np.zeros(count, np.int32), None, settings, device)
+    points = vectors if steered is None else steered
+    with timer("neighbors"):
+        k = min(settings.n_neighbors, max(3, count // 4))
+        graph = build_graph(points, k, device, seed=settings.seed)
+    with timer("reduce"):
+        fuzzy = fuzzy_graph(graph, device)
+        layout = _reduce(points, graph, fuzzy, settings, device, engine)
+        graph = KnnGraph(*map(device.to_host, graph))
+        edges = edge_weights(fuzzy, device)
+        del fuzzy
+    with timer("cluster"):
+        clusters, strengths = find_clusters(layout, settings, device, engine)
+    if settings.outliers == "hdbscan" or settings.clusterer is not None:
+        with timer("landmarks"):
+            found = from_labels(vectors, clusters, edges, settings, device, strengths)
+    else:
+        with timer("levels"):
+            leaves, groups = partition(
+                edges, device.asarray(clusters), int(clusters.max()) + 1, device
+            )
+        with timer("landmarks"):
+            found = _settle(vectors, leaves + 1, np.append(-1, groups), edges, settings, device)
+    keeps_ids = settings.clusterer is not None
+    return found._replace(graph=graph, layout=device.to_host(layout), keeps_ids=keeps_ids)
+
+
+def _reduce(
+    vectors: Array,
+    graph: KnnGraph,
+    fuzzy: Sparse,
+    settings: DiscoverySettings,
+    device: Device,
+    engine: Engine,
+) -> Array:
+    reducer = settings.reducer
+    if reducer is None:
+        return umap_layout(
+            vectors,
+            graph,
+            fuzzy,
+            device,
+            engine,
+            n_components=settings.n_components,
+            min_dist=settings.min_dist,
+            n_epochs=settings.n_epochs,
+            seed=settings.seed,
+        )
+    points = device.to_host(vectors).astype(np.float32)
+    if hasattr(reducer, "fit_transform"):
+        return device.asarray(reducer.fit_transform(points), np.float32)
+    reducer.fit(points)
+    return device.asarray(reducer.transform(points), np.float32)
+
+
+def find_clusters(
+    layout: Array, settings: DiscoverySettings, device: Device, engine: Engine
+) -> tuple[np.ndarray, np.ndarray]:
+    """HDBSCAN's labels and strengths. Points that never split are one cluster."""
+    if settings.clusterer is not None:
+        return _own_clusters(settings.clusterer, device.to_host(layout))
+    size = max(2, settings.topic_size(len(layout)))
+    min_samples = settings.min_samples or min(USUAL_MIN_SAMPLES, size - 1)
+    tree = spanning_tree(layout, min_samples, device, engine)
+    method = settings.selection if settings.outliers == "hdbscan" else "leaf"
+    while True:
+        labels, strengths = select_clusters(condense(tree, size), method)
+        # A margin, since a few leaves lose their documents to their neighbours.
+        is_enough = labels.max() + 1 >= 1.25 * (settings.wanted_topics - 1)
+        if is_enough or settings.min_topic_size or size <= SMALLEST_TOPIC_SIZE:
+            break
+        size = max(SMALLEST_TOPIC_SIZE, size * 2 // 3)
+    if labels.max() < 0:
+        return np.zeros_like(labels), np.ones_like(strengths)
+    return labels, strengths
+
+
+def _own_clusters(clusterer: Any, layout: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    clusterer.fit(layout)
+    labels = clusterer.labels_ if hasattr(clusterer, "labels_") else clusterer.predict(layout)
+    labels = np.maximum(Device().to_host(labels), -1).astype(np.int32)
+    strengths = Device().to_host(getattr(clusterer, "probabilities_", labels >= 0))
+    return labels, strengths.astype(np.float32)
+
+
+def from_labels(
+    vectors: Array,
+    labels: np.ndarray,
+    edges: IntegerCsr | None,
+    settings: DiscoverySettings,
+    device: Device,
+    strengths: np.ndarray | None = None,
+) -> Discovery:
+    """A leaf for each label from 0 on, with its points as given. Landmarks only approximate it."""
+    if labels.max() < 0:
+        raise ValueError(
+            f"All {len(labels):,} documents are labelled -1, so there is no topic. "
+            "Let the clusterer find smaller clusters, or give some documents a label."
+        )
+    names = np.unique(np.append(labels, -1))
+    leaves = np.searchsorted(names, labels).astype(np.int32)
+    landmarks = _landmarks(vectors, leaves, np.arange(len(names)) - 1, settings, device)
+    strengths = (leaves > 0).astype(np.float32) if strengths is None else strengths
+    ties = _ties(edges, leaves, len(names), device)
+    return Discovery(Assignment(leaves, strengths), names, landmarks, ties)
+
+
+def _settle(
+    vectors: Array,
+    leaves: Array,
+    group_of_leaf: np.ndarray,
+    edges: IntegerCsr,
+    settings: DiscoverySettings,
+    device: Device,
+) -> Discovery:
+    """Places landmarks and lets them decide, so that `transform` will agree with the fit."""
+    landmarks = _landmarks(vectors, leaves, group_of_leaf, settings, device)
+    rows, similarities = nearest_landmarks(vectors, landmarks, device)
+    sizes = np.bincount(judge(rows, similarities, landmarks).leaves, minlength=len(group_of_leaf))
+    sizes[0] = 0
+    is_kept = sizes >= min(settings.min_topic_size or SMALLEST_TOPIC_SIZE, sizes.max())
+    is_kept[0] = True
+
+    # Only the points of a dropped leaf can have another nearest landmark now.
+    stays = is_kept[landmarks.leaves]
+    orphans = np.flatnonzero(~stays[rows])
+    rows = (np.cumsum(stays) - 1)[rows]
+    landmarks = landmarks.take(stays)
+    landmarks = landmarks._replace(
+        leaves=(np.cumsum(is_kept, dtype=np.int32) - 1)[landmarks.leaves]
+    )
+    if len(orphans):
+        moved = vectors[device.asarray(orphans)]
+        rows[orphans], similarities[orphans] = nearest_landmarks(moved, landmarks, device)
+    assignment = judge(rows, similarities, landmarks)
+    ties = _ties(edges, assignment.leaves, int(is_kept.sum()), device)
+    return Discovery(assignment, group_of_leaf[is_kept], landmarks, ties)
+
+
+def _landmarks(
+    vectors: Array, leaves: Array, groups: np.ndarray, settings: DiscoverySettings, device: Device
+) -> Landmarks:
+    landmarks = place_landmarks(vectors, device.asarray(leaves), groups, device)
+    if settings.outliers == "none":  # below any cosine, whatever the rounding
+        return landmarks._replace(floors=np.full_like(landmarks.floors, -1.01))
+    return landmarks
+
+
+def _ties(edges: IntegerCsr | None, leaves: np.ndarray, count: int, device: Device) -> csr_matrix:
+    if edges is None:
+        return csr_matrix((count, count), dtype=np.int64)
+    return label_ties(edges, device.asarray(leaves), count, device)

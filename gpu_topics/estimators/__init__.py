@@ -1,0 +1,1 @@
+"""The models. They check input and call the stages."""

@@ -1,0 +1,37 @@
+"""Checks of constructor arguments, so that a mistake shows before the long work starts."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def check_whole(name: str, value: Any, least: int, *others: Any) -> None:
+    """`value` is an integer of at least `least`, or one of `others`."""
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (is_whole and value >= least) and value not in others:
+        alternatives = "".join(f" or {other!r}" for other in others)
+        raise ValueError(
+            f"{name} must be a whole number from {least} up{alternatives}, not {value!r}."
+        )
+
+
+def check_share(name: str, value: Any, *others: Any) -> None:
+    """`value` is a number from 0 to 1, or one of `others`."""
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1) and value not in others:
+        alternatives = "".join(f" or {other!r}" for other in others)
+        raise ValueError(f"{name} must be a number from 0 to 1{alternatives}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def seed_from(random_state: int | None) -> int:
+    """The seed itself, or a fresh one for None."""
+    check_whole("random_state", random_state, 0, None)
+    return (
+        int(np.random.default_rng().integers(2**31) if random_state is None else random_state)
+        % 2**31
+    )

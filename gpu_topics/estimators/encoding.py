@@ -1,0 +1,68 @@
+"""How a model comes by its vectors, in the fit and after it, without ever mixing two spaces."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_topics.corpus import Corpus, as_texts
+from gpu_topics.device import Array, Device
+from gpu_topics.embedding import Encoder, load_encoder
+from gpu_topics.estimators.core import Core
+from gpu_topics.sources import EncodedVectors, GivenVectors, VectorSource
+
+
+class Encoding(Core):
+    """Attributes:
+    encoder_name_: What embedded the documents; None for ready embeddings or an object.
+    """
+
+    embedding_model: Any
+    max_windows: int
+    encoder_name_: str | None = None
+    _loaded: tuple[Any, str, Encoder] | None = None  # for which model and device
+
+    @property
+    def _has_encoder(self) -> bool:
+        return self.embedding_model is not None or self.encoder_name_ is not None
+
+    def _encoder(self, device: Device, purpose: str = "Embedding new text") -> Encoder:
+        if not self._has_encoder:
+            raise ValueError(
+                f"{purpose} needs the embedding model of the fit, and this model does not know "
+                "which that was. Name it with embedding_model= (in the constructor, in load or in "
+                "set_params), or pass embeddings where the method takes them."
+            )
+        model = self.encoder_name_ if self.embedding_model is None else self.embedding_model
+        if self._loaded is None or self._loaded[0] is not model or self._loaded[1] != device.name:
+            self._loaded = model, device.name, load_encoder(model, device)
+        return self._loaded[2]
+
+    def _encode(self, texts: Any, device: Device, purpose: str = "Embedding new text") -> Array:
+        """Unit vectors on the device for a few texts, such as words or queries."""
+        texts = texts if isinstance(texts, pa.Array) else as_texts(texts)
+        return self._encoder(device, purpose).encode(texts, max_windows=self.max_windows).vectors
+
+    def _source(self, corpus: Corpus, embeddings: Any, device: Device) -> VectorSource:
+        """The vectors of new documents, checked against the fitted dimension."""
+        source: VectorSource
+        if embeddings is None:
+            source = EncodedVectors(self._encoder(device), corpus.texts, self.max_windows)
+        else:
+            source = GivenVectors(embeddings, corpus.first_row, device)
+        check_dimension(source.dimension, self.result_.leaves.centers.shape[1], "the fit's")
+        return source
+
+    def _saved_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return {"encoder": self.encoder_name_}, {}
+
+    def _restore_state(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        self.encoder_name_ = values["encoder"]
+
+
+def check_dimension(found: int, expected: int, whose: str) -> None:
+    if found != expected:
+        raise ValueError(
+            f"These embeddings have {found} dimensions, but {whose} have {expected}. "
+            "Both must come from the same embedding model."
+        )

@@ -1,0 +1,60 @@
+"""From HDBSCAN's finest clusters to leaves that cover the documents and nest in topics."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags
+
+from gpu_topics.arrays import group_totals, owners
+from gpu_topics.device import Array, Device, IntegerCsr, Sparse
+from gpu_topics.levels.borders import label_ties, refine, spread
+from gpu_topics.levels.merging import ISLAND_SHARE, communities
+
+# Edges count nearly alike: the fuzzy weights alone let the few nearest neighbours decide a border.
+EDGE_BASE, EDGE_RANGE = 8, 8
+LEAF_ROUNDS, GROUP_ROUNDS, BORDER_ROUNDS = 2, 12, 8
+PLAIN_MODULARITY_UP_TO = 20_000  # documents
+
+
+class Partition(NamedTuple):
+    leaf_of_point: Array  # on the device; -1 where no leaf can be reached
+    group_of_leaf: np.ndarray  # the default topics
+
+
+def edge_weights(fuzzy: Sparse, device: Device) -> IntegerCsr:
+    weights = (fuzzy.data * EDGE_RANGE + (EDGE_BASE + 0.5)).astype(np.int32)
+    return IntegerCsr(weights, fuzzy.indices, fuzzy.indptr, fuzzy.shape)
+
+
+def default_resolution(point_count: int) -> float:
+    """Modularity alone finds no more topics in a larger corpus, though its readers expect more."""
+    return max(1.0, point_count / PLAIN_MODULARITY_UP_TO) ** 0.4
+
+
+def partition(graph: IntegerCsr, clusters: Array, cluster_count: int, device: Device) -> Partition:
+    """Spreads the clusters over the graph, groups them into topics and refines the borders."""
+    xp, count, points = device.xp, cluster_count, len(clusters)
+    resolution = default_resolution(points)
+    volumes = group_totals(graph.data, owners(graph.indptr, device), points, device)
+    leaves = spread(graph, clusters, count, device)
+    leaves = refine(graph, volumes, leaves, count, resolution, LEAF_ROUNDS, device)
+
+    group_of_leaf = _group_leaves(label_ties(graph, leaves, count, device), resolution)
+    homes = device.asarray(group_of_leaf, np.int32)
+    groups = xp.where(leaves >= 0, homes[leaves], -1)
+    groups = refine(graph, volumes, groups, count, resolution, BORDER_ROUNDS, device)
+
+    # A document that crossed a border joins a leaf on its new side.
+    leaves = xp.where(homes[leaves] == groups, leaves, -1)
+    return Partition(spread(graph, leaves, count, device, (homes, groups)), group_of_leaf)
+
+
+def _group_leaves(ties: csr_matrix, resolution: float) -> np.ndarray:
+    """Greedy merging cannot undo an early mistake, so whole leaves then move between groups."""
+    volumes = np.asarray(ties.sum(axis=1)).ravel()
+    outer = csr_matrix(ties - diags(ties.diagonal(), dtype=ties.dtype))
+    is_open = volumes - ties.diagonal() >= ISLAND_SHARE * volumes
+    outer = outer @ diags(is_open, dtype=ties.dtype)  # an island gets no votes, and so stays
+    graph = IntegerCsr(outer.data, outer.indices, outer.indptr, outer.shape)
+    groups = communities(ties, resolution)
+    return refine(graph, volumes, groups, len(groups), resolution, GROUP_ROUNDS, Device())

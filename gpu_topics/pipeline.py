@@ -1,0 +1,130 @@
+"""The whole fit, from a corpus to topics that still lack their words."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpu_topics.assembly import assemble, measure_leaves
+from gpu_topics.corpus import Corpus
+from gpu_topics.device import Device, Engine
+from gpu_topics.discovery import Discovery, DiscoverySettings
+from gpu_topics.guidance import Guidance, discover_guided
+from gpu_topics.landmarks import Assignment
+from gpu_topics.neighbors import KnnGraph
+from gpu_topics.progress import StageTimer, log
+from gpu_topics.sources import VectorSource, assign_in_batches
+from gpu_topics.terms import TermCounts
+from gpu_topics.topics import Topics, number_by_size
+
+WORKING_SHARE = 0.85  # of the memory budget; the rest is for batches
+SMALLEST_SAMPLE = 500
+
+
+class Neighborhood(NamedTuple):
+    """The fit's graph and layout on the host, which a map of the documents can start from."""
+
+    rows: np.ndarray  # the input row of each point
+    graph: KnnGraph
+    layout: np.ndarray
+
+
+class Fit(NamedTuple):
+    topics: Topics
+    counts: TermCounts  # a row for each distinct text
+    neighborhood: Neighborhood | None
+
+
+def fit_topics(
+    corpus: Corpus,
+    source: VectorSource,
+    count_terms: Callable[[], TermCounts],
+    guidance: Guidance,
+    settings: DiscoverySettings,
+    device: Device,
+    engine: Engine,
+    timer: StageTimer,
+) -> Fit:
+    """Finds the topics of the largest sample that fits the device, and assigns the rest."""
+    sample = choose_sample(len(corpus.texts), source.dimension, settings, device)
+    labels = guidance.labels
+    if labels is not None:  # no label may be missing from the sample
+        sample = np.union1d(sample, np.unique(labels, return_index=True)[1])
+        labels = labels[sample]
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(count_terms)  # on the host, while the device works
+        with timer("embed"):
+            vectors = source.read(sample)
+        found = discover_guided(vectors, labels, guidance, settings, device, engine, timer)
+        with timer("landmarks"):
+            geometry = measure_leaves(vectors, found.assignment.leaves, found.group_of_leaf, device)
+            del vectors
+        assignment = found.assignment
+        if len(sample) < len(corpus.texts):
+            with timer("assign"):
+                assignment = _assign_all(len(corpus.texts), sample, found, source, guidance, device)
+        with timer("terms"):
+            counts = counting.result()
+    with timer("represent"):
+        groups = found.group_of_leaf
+        sizes = np.bincount(assignment.leaves, corpus.copies, len(groups))
+        ids = groups.astype(np.int32) if found.keeps_ids else number_by_size(groups[1:], sizes)
+        topics = assemble(
+            corpus,
+            counts,
+            assignment,
+            ids,
+            geometry._replace(example_texts=sample[geometry.example_texts]),
+            found.ties,
+            found.landmarks,
+            device,
+        )
+    pairs = zip(ids.tolist(), groups.tolist(), strict=True)
+    names = {topic: guidance.names[group] for topic, group in pairs if group in guidance.names}
+    topics = replace(topics, custom_names=names, titles=frozenset(names.values()))
+    if found.graph is None or found.layout is None:
+        return Fit(topics, counts, None)
+    return Fit(topics, counts, Neighborhood(corpus.first_row[sample], found.graph, found.layout))
+
+
+def _assign_all(
+    count: int,
+    sample: np.ndarray,
+    found: Discovery,
+    source: VectorSource,
+    guidance: Guidance,
+    device: Device,
+) -> Assignment:
+    leaves, strengths = np.zeros(count, np.int32), np.zeros(count, np.float32)
+    leaves[sample], strengths[sample] = found.assignment
+    rest = np.setdiff1d(np.arange(count), sample, assume_unique=True)
+    leaves[rest], strengths[rest] = assign_in_batches(source, rest, found.landmarks, device)
+    if guidance.labels is not None:
+        is_given = (guidance.labels >= 0) | guidance.is_complete
+        leaves[is_given] = np.searchsorted(found.group_of_leaf, guidance.labels[is_given])
+        strengths[is_given] = leaves[is_given] > 0
+    return Assignment(leaves, strengths)
+
+
+def choose_sample(
+    count: int, dimension: int, settings: DiscoverySettings, device: Device
+) -> np.ndarray:
+    """The ascending positions of as many texts as the memory budget holds."""
+    each = settings.bytes_per_point(dimension, device) / WORKING_SHARE
+    capacity = int(device.memory_budget / each)
+    if count <= capacity:
+        return np.arange(count)
+    if capacity < SMALLEST_SAMPLE:
+        least = each * min(count, SMALLEST_SAMPLE)
+        raise MemoryError(
+            f"A budget of {device.memory_budget / 1e6:,.1f} MB holds only {capacity} documents. "
+            f"Raise max_memory to {least / 1e6 + 0.1:,.1f} MB or more."
+        )
+    log.warning(
+        f"All {count:,} distinct texts would need about {count * each / 1e6:,.0f} MB on "
+        f"{device.name}, and the budget (max_memory) is {device.memory_budget / 1e6:,.0f} MB. "
+        f"Topics are found on a random {capacity:,}; the rest are then assigned and counted."
+    )
+    return np.sort(np.random.default_rng(settings.seed).choice(count, capacity, replace=False))
