@@ -54,7 +54,7 @@ def place_landmarks(
     cell_of_member = device.to_host(cells[members])
     products = paired_products(vectors, members, device.asarray(sums), cells[members], device)
     similarities = _without_self(device.to_host(products), (sums**2).sum(axis=1)[cell_of_member])
-    lower, typical = _quartile_and_median(similarities, groups[cell_of_member])[:, groups]
+    lower, typical = _quartile_and_median(similarities, groups[cell_of_member], groups)
     stranger = directions @ corpus_mean
     deviation = np.maximum((typical - lower) / QUARTILE_DEVIATIONS, LEAST_DEVIATION)
     floors = np.minimum(
@@ -119,8 +119,10 @@ def _without_self(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarr
     return (products - 1) / np.sqrt(np.maximum(squared_lengths - 2 * products + 1, 1e-6))
 
 
-def _quartile_and_median(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    ranked = values[np.lexsort((values, groups))]
-    sizes = np.bincount(groups)
-    starts = np.cumsum(sizes) - sizes
+def _quartile_and_median(values: np.ndarray, groups: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The lower quartile and the median of the values in each of the `wanted` groups."""
+    order = np.lexsort((values, groups))
+    ranked, groups = values[order], groups[order]
+    starts = np.searchsorted(groups, wanted)
+    sizes = np.searchsorted(groups, wanted, side="right") - starts
     return ranked[np.stack([starts + sizes // 4, starts + sizes // 2]).clip(max=len(values) - 1)]
