@@ -27,12 +27,12 @@ class Round(NamedTuple):
 
 
 class Searches(Protocol):
-    """The two walks of the tree, which `cpu` and `cuda` both provide."""
+    """The two walks of the tree, on a CPU or a GPU."""
 
-    def core_distances(self, tree: KdTree, k: int, visits: Array, device: Device) -> Array:
+    def core_distances(self, k: int, visits: Array) -> Array:
         """Each point's squared distance to its k-th nearest point, counting itself."""
 
-    def lightest_edges(self, tree: KdTree, state: Round, device: Device) -> None:
+    def lightest_edges(self, state: Round) -> None:
         """Finds a target for each point whose lightest edge out may be its component's."""
 
 
@@ -47,7 +47,7 @@ def boruvka(tree: KdTree, min_samples: int, searches: Searches, device: Device) 
     xp = device.xp
     count = components = len(tree.order)
     visits = xp.zeros(count, np.int32)
-    core = searches.core_distances(tree, min_samples + 1, visits, device)
+    core = searches.core_distances(min_samples + 1, visits)
     leaf_core = core[xp.minimum(xp.arange(len(tree.leaves) * LEAF), count - 1)]
     node_core = node_minima(leaf_core.reshape(-1, LEAF).min(axis=1), len(tree.boxes) // 2, device)
     component = xp.arange(count, dtype=np.int32)
@@ -60,7 +60,7 @@ def boruvka(tree: KdTree, min_samples: int, searches: Searches, device: Device) 
             _, limit = lightest_known(component, components, target, weight, device)
             uniform = node_components(tree, component, device)
             state = Round(core, node_core, component, uniform, limit, target, weight, visits)
-            searches.lightest_edges(tree, state, device)
+            searches.lightest_edges(state)
 
             pairs, lightest = choose_edges(state, components, device)
             renumbered, is_new = merge_components(component[pairs], device)

@@ -10,7 +10,6 @@ from numpy import float32
 
 from gpu_topics.cluster.boruvka import Round
 from gpu_topics.cluster.kdtree import LEAF, KdTree
-from gpu_topics.device import Device
 
 POINTS_PER_TASK = 4096
 STACK = 32  # one pending node for each level
@@ -20,14 +19,18 @@ compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 inlined = numba.njit(cache=True, forceinline=True, error_model="numpy")
 
 
-def core_distances(tree: KdTree, k: int, visits: np.ndarray, device: Device) -> np.ndarray:
-    core = np.empty(len(tree.order), float32)
-    in_parallel(find_core, len(core), tree.leaves, tree.boxes, k, core, visits)
-    return core
+class CpuSearches:
+    def __init__(self, tree: KdTree) -> None:
+        self.tree = tree
 
+    def core_distances(self, k: int, visits: np.ndarray) -> np.ndarray:
+        core = np.empty(len(visits), float32)
+        in_parallel(find_core, len(core), self.tree.leaves, self.tree.boxes, k, core, visits)
+        return core
 
-def lightest_edges(tree: KdTree, state: Round, device: Device) -> None:
-    in_parallel(find_edges, len(tree.order), tree.leaves, tree.boxes, tree.spans, *state)
+    def lightest_edges(self, state: Round) -> None:
+        order, leaves, boxes, spans = self.tree
+        in_parallel(find_edges, len(order), leaves, boxes, spans, *state)
 
 
 def in_parallel(search: Callable[..., None], count: int, *arguments: Any) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpu_topics.device import Array, Device
 
-LEAF = 32  # points; kernels/kdtree.cuh repeats it
+LEAF = 32  # points; kernels/boruvka.cu repeats it
 SPLIT_SAMPLE = 16  # points of a node that choose its axis
 
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpu_topics.cluster.boruvka import boruvka
+from gpu_topics.cluster.cpu import CpuSearches
+from gpu_topics.cluster.cuda import CudaSearches, cuml_edges
 from gpu_topics.cluster.kdtree import build_kdtree
-from gpu_topics.device import Array, Device, Engine
+from gpu_topics.device import Array, CudaDevice, Device, Engine
 
 LARGEST_COORDINATE = 1e16  # squared distances stay finite in float32
 
@@ -38,11 +40,16 @@ def spanning_tree(layout: Array, min_samples: int, device: Device, engine: Engin
             f"The points to cluster hold NaN or values beyond {LARGEST_COORDINATE:g}: "
             "check the step that reduced them."
         )
-    min_samples = min(min_samples, len(layout) - 1)
-    from gpu_topics.cluster import cpu
+    min_samples = min(int(min_samples), len(layout) - 1)
+    if engine == "cuml" and isinstance(device, CudaDevice):
+        edges = cuml_edges(layout, min_samples, device)
+        ends, weights = np.split(edges[np.argsort(edges[:, 2], kind="stable")].T, [2])
+        sources, targets = ends.astype(np.int32, order="C")
+        return SpanningTree(sources, targets, weights[0].astype(np.float32))
 
     tree = build_kdtree(layout, device)
-    forest = boruvka(tree, min_samples, cpu, device)
+    searches = CudaSearches(tree, device) if isinstance(device, CudaDevice) else CpuSearches(tree)
+    forest = boruvka(tree, min_samples, searches, device)
     by_weight = xp.argsort(forest.weights, kind="stable")
-    sources, targets = device.to_host(tree.order[forest.ends[by_weight].T].astype(np.int32))
+    sources, targets = device.to_host(tree.order[forest.ends[by_weight]].T.astype(np.int32, "C"))
     return SpanningTree(sources, targets, device.to_host(xp.sqrt(forest.weights[by_weight])))

@@ -7,7 +7,15 @@ import numba
 import numpy as np
 from numpy import float32
 
-from gpu_topics.reduce.epoch import GROUP, MOMENTUM_DECAY, NEGATIVES, VARIANCE_DECAY, Epoch
+from gpu_topics.reduce.epoch import (
+    GROUP,
+    MOMENTUM_DECAY,
+    NEGATIVES,
+    SOFTENING,
+    TINY,
+    VARIANCE_DECAY,
+    Epoch,
+)
 
 GROUPS_PER_TASK = 32  # fewer are not worth waking a thread for
 
@@ -73,7 +81,7 @@ def move_groups(
                     for lane in range(size):
                         delta[axis, lane] = own[axis, lane] - coordinate
             for lane in range(size):
-                scale[lane] = 1e-12
+                scale[lane] = TINY
             for axis in range(dim):
                 for lane in range(size):
                     scale[lane] += delta[axis, lane] * delta[axis, lane]
@@ -84,7 +92,9 @@ def move_groups(
             else:
                 for lane in range(size):
                     odds = a * power(scale[lane], b)
-                    scale[lane] = repulsion / ((SOFTENING + scale[lane]) * (float32(1) + odds))
+                    scale[lane] = repulsion / (
+                        (float32(SOFTENING) + scale[lane]) * (float32(1) + odds)
+                    )
             for axis in range(dim):
                 for lane in range(size):
                     force[axis, lane] += scale[lane] * delta[axis, lane]
@@ -94,12 +104,9 @@ def move_groups(
                 pull = force[axis, lane]
                 momentum[lane] += float32(1 - MOMENTUM_DECAY) * (pull - momentum[lane])
                 variance[lane] += float32(1 - VARIANCE_DECAY) * (pull * pull - variance[lane])
-                own[axis, lane] += step * momentum[lane] / np.sqrt(variance[lane] + float32(1e-12))
+                own[axis, lane] += step * momentum[lane] / np.sqrt(variance[lane] + float32(TINY))
             for lane in range(size):
                 moved[start + lane, axis] = own[axis, lane]
-
-
-SOFTENING = float32(0.1)
 
 
 @compiled

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpu_topics.device import Array, Device, Engine, Sparse
+from gpu_topics.device import Array, CudaDevice, Device, Engine, Sparse
 from gpu_topics.neighbors import KnnGraph
 from gpu_topics.progress import progress_bar
+from gpu_topics.reduce import cpu, cuda
 from gpu_topics.reduce.epoch import MOMENTUM_DECAY, NEGATIVES, POSITIVES, VARIANCE_DECAY, Epoch
 from gpu_topics.reduce.start import start_layout
 
@@ -52,11 +53,13 @@ def umap_layout(
     start = start_layout(vectors, fuzzy, n_components, rng, device)
     if fuzzy.nnz == 0:
         return start
+    if engine == "cuml" and isinstance(device, CudaDevice):
+        return cuda.cuml_layout(start, graph, min_dist, n_epochs, int(rng.integers(2**31)), device)
     a, b = curve_parameters(min_dist)
     neighbors = sample_neighbors(fuzzy, device)
     epochs = schedule(n_epochs or default_epochs(len(start)), a, b, rng)
-    from gpu_topics.reduce import cpu
-
+    if isinstance(device, CudaDevice):
+        return cuda.optimize(start, neighbors, epochs, device)
     return cpu.optimize(start, neighbors, epochs)
 
 
