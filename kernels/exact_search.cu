@@ -1,8 +1,6 @@
 // Exact top-k search on tensor cores. Products never leave the chip: a block keeps the lists of its
 // queries in shared memory while it walks over a range of the base.
 // variants: CAPACITY=32 WARPS=6
-// variants: CAPACITY=64 WARPS=3
-// variants: CAPACITY=96 WARPS=2
 // variants: CAPACITY=192 WARPS=1
 #include "neighbor_list.cuh"
 #include "vector_tiles.cuh"

@@ -1,11 +1,15 @@
 """NN-Descent: recall, determinism and counted work."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from bench.corpora import cache_folder, corpus_embeddings
 from gpu_topics.device import Device
-from gpu_topics.neighbors import cells, knn_graph, nn_descent
+from gpu_topics.neighbors import cells, cpu, knn_graph, nn_descent
 from gpu_topics.neighbors.cuda_search import euclidean_points, unpack
 from gpu_topics.vectors import unit_vectors
 from tests.test_neighbors import assert_well_formed, normal
@@ -90,6 +94,44 @@ def test_short_recall_widens_the_search(cuda, monkeypatch):
     indices, _, work = descend(values, 15, cuda)
     assert work.attempts > 1
     assert recall(indices, cdist(values, values, "cosine")) >= 0.95
+
+
+def test_a_cpu_mends_what_pynndescent_leaves(monkeypatch):
+    values = normal(200, 8)
+    truth = cdist(values, values, "cosine")
+    widths = []
+
+    def stand_in(vectors, metric, n_neighbors, **options):
+        """Misses the nearest points at first, and always leaves one list unfilled."""
+        widths.append(n_neighbors)
+        missed = 5 if len(widths) == 1 else 0
+        indices = np.argsort(truth)[:, missed : missed + n_neighbors]
+        indices[3, 4:] = -1
+        return SimpleNamespace(neighbor_graph=(indices, np.take_along_axis(truth, indices, 1)))
+
+    monkeypatch.setitem(sys.modules, "pynndescent", SimpleNamespace(NNDescent=stand_in))
+    monkeypatch.setattr(cpu, "PAIR_COST", 0)
+    graph = knn_graph(values, 15, method="nn_descent", device="cpu")
+    assert_well_formed(*graph)
+    assert recall(graph.indices, truth) == 1
+    assert widths == [20, 40]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("corpus", ["banking77", "20ng"])
+def test_recall_on_real_embeddings(cuda, corpus):
+    faiss = pytest.importorskip("faiss")
+    if not (cache_folder() / f"{corpus}.npy").exists():
+        pytest.skip("needs the corpus's embeddings in GPU_TOPICS_CACHE")
+    vectors = unit_vectors(corpus_embeddings(corpus), Device())
+    radii = faiss.knn(vectors, vectors, 15, faiss.METRIC_INNER_PRODUCT)[0][:, -1]
+    indices, _, work = descend(vectors, 15, cuda)
+    # By similarity and not by index, because 20ng has hundreds of copies of the blank text.
+    found = np.mean([np.vecdot(vectors, vectors[column]) >= radii - 1e-6 for column in indices.T])
+    print(f"{corpus}: recall@15 {found:.4f}, {len(vectors)} points, {work}")
+    assert found >= 0.95
+    assert work.attempts == 1
+    assert work.evaluations < len(vectors) ** 2 / 3
 
 
 @pytest.mark.slow  # numba takes a minute to compile pynndescent

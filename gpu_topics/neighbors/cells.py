@@ -13,10 +13,11 @@ from gpu_topics.neighbors.cuda_search import (
     euclidean_points,
     exact_search,
     queries_per_block,
+    search_loads,
     search_ranges,
 )
 
-PROBES = 4  # cells that a point searches
+PROBES = 8  # cells that a point searches
 TRAINING_ROUNDS = 2
 TRAINING_POINTS_PER_CELL = 32
 LONGEST_RANGE = 6  # in mean cell sizes; copies of one vector all share a cell, however many
@@ -49,7 +50,7 @@ def search_cells(
     longest = max(width, LONGEST_RANGE * count // cell_count)
     lists = xp.full((1, count, width), NO_KEY, np.uint64)
     evaluations = (count + TRAINING_ROUNDS * training_count) * cell_count
-    vectors_loaded = _vectors_loaded(evaluations, probes)
+    vectors_loaded = search_loads(evaluations, probes)
     for probe in range(probes):
         # A point is a query once per launch, so that its list has one writer.
         query_order, cells = _by_cell(near_cells[:, probe], device)
@@ -64,7 +65,7 @@ def search_cells(
         search_ranges(points, query_order, points, order, ranges, lists, device)
         pairs = (lengths * block_sizes).sum()
         evaluations = evaluations + pairs
-        vectors_loaded = vectors_loaded + _vectors_loaded(pairs, width)
+        vectors_loaded = vectors_loaded + search_loads(pairs, width)
     return Start(lists[0], order, evaluations, vectors_loaded)
 
 
@@ -86,8 +87,3 @@ def _by_cell(cells: Array, device: CudaDevice) -> tuple[Array, Array]:
     """The rows in order of cell, and their cells."""
     order = device.xp.argsort(cells, kind="stable").astype(np.int32)
     return order, cells[order]
-
-
-def _vectors_loaded(pairs: Array, k: int) -> Array:
-    """A step of the search kernel loads its queries and a tile of the base."""
-    return pairs // queries_per_block(k) + pairs // BASE_TILE

@@ -10,8 +10,10 @@ from gpu_topics.neighbors.recall import RECALL_FLOOR, checked_rows, recall, repo
 
 TILE = 2048  # rows and columns of the products that are held at once
 RUN = 32  # estimates that are compared with one vector instruction or a few
-SPARE_WIDTH = 1.35
+SPARE_WIDTH = 1.3
 NARROWEST = 20
+PAIR_COST = 10  # a descent costs about as much as searching this many points per pair in a list
+CONVERGED = 0.02  # the share of entries that a round changes
 
 
 def inner_product_search(
@@ -63,7 +65,7 @@ def exact_search(
 def nn_descent(
     vectors: np.ndarray, k: int, metric: str, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """pynndescent, with longer lists until a sample shows enough recall."""
+    """pynndescent, with longer lists until a sample shows enough recall or exact is cheaper."""
     from pynndescent import NNDescent
 
     rng = np.random.default_rng(seed)
@@ -72,8 +74,17 @@ def nn_descent(
     width = max(NARROWEST, math.ceil(SPARE_WIDTH * k))
     while width < len(vectors):
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unfilled lists
-            index = NNDescent(vectors, metric, n_neighbors=width, random_state=rng.integers(2**31))
-        indices, distances = (np.array(part[:, :k]) for part in index.neighbor_graph)
+            index = NNDescent(
+                vectors,
+                metric,
+                n_neighbors=width,
+                # Leaders are found by BLAS, much faster than random projection trees.
+                tree_init="leaders" if metric == "cosine" else True,
+                delta=CONVERGED,
+                random_state=rng.integers(2**31),
+            )
+        indices, distances = index.neighbor_graph
+        indices, distances = indices[:, :k].astype(np.int32), distances[:, :k].astype(np.float32)
         if metric == "euclidean":
             distances = distances * distances / 2
         # pynndescent may leave a list unfilled, and it takes every negative cosine for zero.
@@ -84,6 +95,8 @@ def nn_descent(
             return indices, distances
         report_shortfall(estimate)
         width *= 2
+        if PAIR_COST * width**2 > len(vectors):
+            break
     return exact_search(vectors, vectors, k, metric)
 
 

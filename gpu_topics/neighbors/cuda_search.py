@@ -118,6 +118,11 @@ def queries_per_block(k: int) -> int:
     return 16 * _macros(k).get("WARPS", 8)
 
 
+def search_loads(pairs: Array, k: int) -> Array:
+    """Vectors loaded to compare so many pairs: each step loads its queries and a tile of base."""
+    return pairs // queries_per_block(k) + pairs // BASE_TILE
+
+
 def _macros(k: int) -> dict[str, int]:
     """Few variants, so that few are compiled. A block's lists take at most 24 KB."""
     if k <= 16:

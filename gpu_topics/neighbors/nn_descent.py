@@ -8,16 +8,14 @@ import numpy as np
 
 from gpu_topics.device import Array, CudaDevice
 from gpu_topics.neighbors.cells import Start, search_cells
-from gpu_topics.neighbors.cuda_search import NO_KEY, Points, exact_search, unpack
+from gpu_topics.neighbors.cuda_search import NO_KEY, Points, exact_search, search_loads, unpack
 from gpu_topics.neighbors.recall import RECALL_FLOOR, checked_rows, recall, report_shortfall
-
 
 LARGEST_K = 128
 SPARE_WIDTH = 1.5  # lists longer than k hold the paths by which the nearest k are found
 CONVERGED = 0.01  # the share of entries that are still new
 MOST_ROUNDS = 30
-CELLS_PER_ROOT = 1.0  # times the square root of n
-WIDENING = 4
+WIDENING = 4  # how much larger the cells are at each new attempt
 
 # As in nn_descent.cu:
 NO_CANDIDATE = np.uint32(2**32 - 1)
@@ -45,12 +43,13 @@ def nn_descent(points: Points, k: int, device: CudaDevice, seed: int) -> tuple[A
     again from larger cells, which in the end is exact search.
     """
     rng = np.random.default_rng(seed)
-    count = len(points.vectors)
+    count, dimension = points.vectors.shape
     width = 32 * math.ceil(SPARE_WIDTH * k / 32)
     rows = device.asarray(checked_rows(count, rng))
     true_distances = device.to_host(exact_search(points.take(rows), points, k, device)[1])
-    work = Work(evaluations=len(rows) * count)
-    cell_count = math.ceil(CELLS_PER_ROOT * math.sqrt(count))
+    pairs = len(rows) * count
+    work = Work(evaluations=pairs, vector_bytes=search_loads(pairs, k) * 2 * dimension)
+    cell_count = math.ceil(math.sqrt(count))
     while True:
         start = search_cells(points, width, cell_count, device, rng)
         _descend(points, start, device, rng, work)

@@ -120,5 +120,6 @@ def _check_k(k: int, count: int, device: Device) -> None:
         )
     if isinstance(device, CudaDevice) and k > LARGEST_K:
         raise ValueError(
-            f'CUDA finds at most {LARGEST_K} neighbours, not {k}: ask for fewer, or pass device="cpu".'
+            f"CUDA finds at most {LARGEST_K} neighbours, not {k}: ask for fewer, "
+            'or pass device="cpu".'
         )
