@@ -39,15 +39,18 @@ class TermCounter:
             return count_known_terms(texts, self.settings, vocabulary)
         return self._vectorize(texts, vocabulary.to_pylist()).matrix
 
-    def _vectorize(self, texts: pa.Array, vocabulary: Any) -> TermCounts:
-        from sklearn.feature_extraction.text import CountVectorizer
-
+    def own_vectorizer(self) -> Any:
         if self.vectorizer is None:
             raise ValueError(
                 "This model counted words with a vectorizer of yours, which cannot be saved. "
                 "Give it again: load(path, vectorizer_model=...)."
             )
-        analyzer = self.vectorizer.build_analyzer()
+        return self.vectorizer
+
+    def _vectorize(self, texts: pa.Array, vocabulary: Any) -> TermCounts:
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        analyzer = self.own_vectorizer().build_analyzer()
         documents = texts.to_pylist()
         if vocabulary is None and not any(map(analyzer, documents)):
             return TermCounts(csr_matrix((len(texts), 0), dtype=np.int32), texts[:0])

@@ -24,6 +24,7 @@ class WordSettings:
     diversity: float | None = None  # None for no MMR
     bm25: bool = False
     square_root: bool = False
+    multipliers: np.ndarray | None = None  # for each term, to favour seed words
 
 
 def document_means(topics: Topics, terms: np.ndarray, device: Device) -> Array:
@@ -35,6 +36,15 @@ def document_means(topics: Topics, terms: np.ndarray, device: Device) -> Array:
     return device.sparse_dense(uses, device.asarray(topics.leaves.centers))
 
 
+def term_factors(topics: Topics, settings: WordSettings, device: Device) -> Array:
+    """What c-TF-IDF multiplies each term's frequency by."""
+    totals = topics.sum_leaves(topics.leaves.word_totals)
+    factors = inverse_frequencies(topics.term_counts, totals, device, bm25=settings.bm25)
+    if settings.multipliers is None:
+        return factors
+    return factors * device.asarray(settings.multipliers)
+
+
 def describe(
     topics: Topics,
     settings: WordSettings,
@@ -43,7 +53,7 @@ def describe(
 ) -> Topics:
     """These topics with their c-TF-IDF weights and their words."""
     counts, totals = topics.term_counts, topics.sum_leaves(topics.leaves.word_totals)
-    factors = inverse_frequencies(counts, totals, device, bm25=settings.bm25)
+    factors = term_factors(topics, settings, device)
     scores = term_weights(counts, totals, factors, device, square_root=settings.square_root)
     weights = csr_matrix((device.to_host(scores), counts.indices, counts.indptr), counts.shape)
     return with_weights(topics, weights, settings, device, word_vectors)

@@ -1,0 +1,84 @@
+from datetime import UTC, date, datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from gpu_topics.analysis.timestamps import parse_timestamps
+
+MARCH_4, MAY_13 = pd.Timestamp(2021, 3, 4), pd.Timestamp(2021, 5, 13)
+EAST = timezone(timedelta(hours=8))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["2021-03-04", None, "2021-05-13T00:00"],
+        [" 2021/3/4 ", "", "2021/5/13"],
+        ["20210304", "N/A", "20210513"],
+        ["04/03/2021", np.nan, "13/05/2021"],
+        ["3/4/2021 12:00 AM", None, "5/13/2021 12:00 AM"],
+        ["3/4/2021 12:00:00am", None, "5/13/2021 12:00:00am"],
+        ["04.03.2021", None, "13.05.2021"],
+        ["March 4, 2021", None, "May 13, 2021"],
+        ["4 Mar 2021", None, "13 May 2021"],
+        ["2021年3月4日", None, "2021年5月13日"],
+        [date(2021, 3, 4), None, datetime(2021, 5, 13)],
+        [date(2021, 3, 4), pd.NaT, "2021-05-13"],
+        np.array(["2021-03-04", "NaT", "2021-05-13"], "datetime64[D]"),
+        pa.array([date(2021, 3, 4), None, date(2021, 5, 13)]),
+        pd.PeriodIndex(["2021-03-04", None, "2021-05-13"], freq="D"),
+        pd.Series(["2021-03-04", None, "2021-05-13"], index=[7, 7, 1], dtype="category"),
+    ],
+)
+def test_ways_to_write_the_same_days(values):
+    times = parse_timestamps(values)
+    assert times.tolist() == [MARCH_4, pd.NaT, MAY_13]
+    assert parse_timestamps(times, "%d/%m/%Y").equals(times)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["2021-03-04T08:00:00+08:00", "2021-03-04 00:00Z"],
+        [datetime(2021, 3, 4, 8, tzinfo=EAST), datetime(2021, 3, 4, tzinfo=UTC)],
+        ["Thu, 04 Mar 2021 08:00:00 +0800", "Wed, 03 Mar 2021 19:00:00 -0500"],
+    ],
+)
+def test_time_zones_give_one_instant(values):
+    assert parse_timestamps(values).tolist() == [MARCH_4.tz_localize("UTC")] * 2
+
+
+def test_numbers_stay_numbers_unless_a_format_reads_them():
+    assert parse_timestamps([2020, None, 1999]).dropna().tolist() == [2020, 1999]
+    assert parse_timestamps(["10", "9", "1614816000"]).tolist() == [10, 9, 1614816000]
+    assert parse_timestamps(["2020", "1999"]).dt.year.tolist() == [2020, 1999]
+    assert parse_timestamps([20210304.0, np.nan], "%Y%m%d")[0] == MARCH_4
+    assert parse_timestamps([1614816000], "%s")[0] == MARCH_4.tz_localize("UTC")
+    assert parse_timestamps(["04/03/21"], "%d/%m/%y")[0] == MARCH_4
+
+
+@pytest.mark.parametrize(
+    ("values", "form", "message"),
+    [
+        (
+            ["01/01/2021", "04/03/2021"],
+            None,
+            "'04/03/2021' could be 04 March or 03 April.*%d/%m/%Y",
+        ),
+        (["13/05/2021", "05/13/2021"], None, "not written like the others"),
+        (["2021-03-04", "2021-02-30"], None, "'2021-02-30'"),
+        (["2021-13-04"], None, "'2021-13-04'"),
+        (["04/03/21"], None, "datetime_format="),
+        (["March 4"], None, "datetime_format="),
+        (["2021-03-04", "today"], None, "'today' is not a date"),
+        (["2021-03-04", "2021-03-04T10:00Z"], None, "has a time zone"),
+        (["2021-03-04"], "%d/%m/%Y", "does not fit"),
+        ([True, False], None, "not a date"),
+        (["", None], None, "All 2 timestamps are missing"),
+    ],
+)
+def test_nothing_is_misread(values, form, message):
+    with pytest.raises(ValueError, match=message):
+        parse_timestamps(values, form)
