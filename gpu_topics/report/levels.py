@@ -1,0 +1,50 @@
+"""The levels that the page offers, and the words of their topics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_topics.device import Device
+from gpu_topics.represent.words import WordSettings, describe
+from gpu_topics.topics import Topics
+
+
+def shown_levels(topics: Topics, device: Device, with_finer: bool) -> list[Topics]:
+    """From coarse to fine. Every second level, so that a topic has about four children."""
+    sizes = topics.level_sizes
+    own = sizes.index(topics.count)
+    counts = {*sizes[own % 2 :: 2], sizes[0], sizes[min(own + 1, len(sizes) - 1)]}
+    if own + 2 < len(sizes):
+        counts.remove(sizes[own + 1])
+    shown = sorted(count for count in counts if with_finer or count <= topics.count)
+    return [_at_count(topics, count, device) for count in shown]
+
+
+def _at_count(topics: Topics, count: int, device: Device) -> Topics:
+    if count == topics.count:
+        return topics
+    regrouped = replace(topics, topic_of_leaf=topics.grouping(count), custom_names={})
+    return describe(regrouped, WordSettings(), device)
+
+
+def without_rare_words(topics: Topics) -> Topics:
+    """Only words that several documents use, here and at any level described from these topics."""
+    kept = np.flatnonzero(~topics.rare_terms)
+    vocabulary = topics.vocabulary.take(kept)
+    shown = pa.array(
+        {word for words in topics.words.values() for word, _ in words}, vocabulary.type
+    )
+    common = set(shown.filter(pc.is_in(shown, vocabulary)).to_pylist())
+    return replace(
+        topics,
+        leaves=topics.leaves._replace(term_counts=topics.leaves.term_counts[:, kept]),
+        weights=topics.weights[:, kept],
+        vocabulary=vocabulary,
+        rare_terms=topics.rare_terms[kept],
+        words={
+            t: [pair for pair in words if pair[0] in common] for t, words in topics.words.items()
+        },
+        aspects={},
+    )
