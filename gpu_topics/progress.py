@@ -36,6 +36,10 @@ def verbosity(verbose: bool) -> Iterator[None]:
         _verbose.reset(token)
 
 
+def is_verbose() -> bool:
+    return _verbose.get()
+
+
 class StageTimer:
     """`with timer("reduce"):` adds the seconds that pass to `timer.seconds["reduce"]`."""
 

@@ -25,9 +25,9 @@ class ModelFileError(ValueError):
 def write_folder(path: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     path = path.expanduser().resolve()
     is_new = not path.exists()
-    if not is_new and not (path.is_dir() and (_is_model(path) or not any(path.iterdir()))):
+    if not is_new and not (path.is_dir() and (is_model(path) or not any(path.iterdir()))):
         raise FileExistsError(f"{path} exists and is not a saved model. Choose another path.")
-    replaced = _read_manifest(path).get("files", {}) if _is_model(path) else {}
+    replaced = _read_manifest(path).get("files", {}) if is_model(path) else {}
     names = {part: _stored_name(part, content) for part, content in files.items()}
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "files": names}
     contents = {names[part]: content for part, content in files.items()}
@@ -92,7 +92,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def _is_model(path: Path) -> bool:
+def is_model(path: Path) -> bool:
     try:
         _read_manifest(path)
     except ModelFileError:

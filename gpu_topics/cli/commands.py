@@ -1,0 +1,210 @@
+"""The commands and their help. Each checks all that it can before its long work starts."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+import gpu_topics
+from gpu_topics.cli.options import (
+    ComputeOptions,
+    Embeddings,
+    FitOptions,
+    InputNames,
+    Language,
+    ModelPath,
+    Overwrite,
+    ReportOptions,
+    RunPath,
+    TableOptions,
+    grouped,
+)
+from gpu_topics.files.options import ReadOptions
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(gpu_topics.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def gpu_topics_command(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the topics in a collection of documents, on a GPU or a laptop.
+
+    To start: gpu-topics fit tickets.csv --out run/
+    """
+
+
+@app.command()
+@grouped
+def fit(
+    *,
+    inputs: InputNames,
+    out: RunPath,
+    reading: ReadOptions,
+    fitting: FitOptions,
+    embeddings: Embeddings = None,
+    compute: ComputeOptions,
+    reporting: ReportOptions,
+    tables: TableOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find topics; write the tables, the model and a report."""
+    from gpu_topics.cli import documents, models, printing, runs
+
+    run = runs.Run(out, tables, overwrite)
+    docs = documents.read(inputs, reading, embeddings, reporting, out)
+    run.check_against(docs)
+    model = models.new_model(fitting, compute)
+    models.fit(model, docs)
+    run.write(model, docs, models.fitted_topics(model))
+    printing.summarize(model.result_)
+
+
+@app.command()
+@grouped
+def transform(
+    *,
+    model_path: ModelPath,
+    inputs: InputNames,
+    out: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="A .csv or .parquet file, or a folder. Else standard output."),
+    ] = None,
+    reading: ReadOptions,
+    embeddings: Embeddings = None,
+    compute: ComputeOptions,
+    tables: TableOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Give new documents a saved model's topics, in bounded memory."""
+    from gpu_topics.cli import models, streaming
+
+    path = out and streaming.table_path(out, tables, overwrite)
+    model = models.saved_model(model_path, compute)
+    streaming.transform(model, inputs, reading, embeddings, tables, path)
+
+
+@app.command()
+@grouped
+def update(
+    *,
+    model_path: ModelPath,
+    inputs: InputNames,
+    out: RunPath,
+    reading: ReadOptions,
+    embeddings: Embeddings = None,
+    compute: ComputeOptions,
+    reporting: ReportOptions,
+    tables: TableOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Add documents to a saved model; known topics keep their ids."""
+    from gpu_topics.cli import documents, models, printing, runs
+
+    run = runs.Run(out, tables, overwrite)
+    model = models.saved_model(model_path, compute)
+    docs = documents.read(inputs, reading, embeddings, reporting, out)
+    run.check_against(docs)
+    new = models.update(model, docs)
+    run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
+    printing.say_what_is_new(model.result_, new)
+
+
+@app.command()
+def topics(
+    model_path: ModelPath,
+    format: Annotated[
+        Literal["text", "csv", "json"], Option(case_sensitive=False, help="How to print them.")
+    ] = "text",
+) -> None:
+    """Print a saved model's topics."""
+    from gpu_topics.cli import models, printing
+    from gpu_topics.storage import read_model
+
+    printing.print_topics(read_model(models.model_folder(model_path)).topics, format)
+
+
+@app.command()
+@grouped
+def report(
+    *,
+    model_path: ModelPath,
+    inputs: InputNames,
+    out: Annotated[Path, Option(metavar="PATH", help="An .html file, or a folder.")],
+    reading: ReadOptions,
+    embeddings: Embeddings = None,
+    compute: ComputeOptions,
+    reporting: ReportOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the report for a saved model and any documents."""
+    from gpu_topics.cli import destinations, documents, models, runs
+
+    path = out if out.suffix.lower() in (".html", ".htm") else out / runs.REPORT
+    destinations.check_free([path], overwrite)
+    model = models.saved_model(model_path, compute)
+    docs = documents.read(inputs, reading, embeddings, reporting, path)
+    destinations.check_not_inputs([path], docs.paths)
+    runs.write_report(model, docs, path)
+
+
+@app.command()
+@grouped
+def embed(
+    *,
+    inputs: InputNames,
+    out: Annotated[Path, Option(metavar="FILE.npy", help="The file for the embeddings.")],
+    reading: ReadOptions,
+    language: Language = None,
+    compute: ComputeOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Embed documents once, for --embeddings in later runs."""
+    from gpu_topics.cli import streaming
+
+    streaming.embed(inputs, reading, language, compute, out, overwrite)
+
+
+@app.command()
+def doctor() -> None:
+    """Name the device and the engine, and what to install."""
+    from gpu_topics.cli.doctor import diagnose
+
+    for subject, finding in diagnose():
+        print(f"{subject:<10}{finding}")
+
+
+@app.command()
+@grouped
+def demo(
+    *,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write the tables, model and report here.")
+    ] = None,
+    fitting: FitOptions,
+    compute: ComputeOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find the topics in the docstrings of the installed libraries."""
+    from gpu_topics.cli import documents, models, printing, runs
+
+    run = out and runs.Run(out, TableOptions(), overwrite)
+    model = models.new_model(fitting, compute)
+    docs = documents.docstrings()
+    models.fit(model, docs)
+    if run:
+        run.write(model, docs, models.fitted_topics(model))
+    printing.print_topics(model.result_)

@@ -1,0 +1,33 @@
+"""Checks that results can go where they are meant to, before there are any."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gpu_topics.files.source import InputError
+
+
+def check_free(paths: Sequence[Path], overwrite: bool, folder: Path | None = None) -> None:
+    """Each path can be written, and nothing is there unless it may be replaced.
+
+    Args:
+        folder: The one path that may be a folder.
+    """
+    for path in paths:
+        if path.is_dir() and path != folder:
+            raise InputError(f"{path} is a folder, where a file is to go. Choose another --out.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")
+    nearest = next(parent for parent in paths[0].absolute().parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {nearest} ({error.strerror}). Choose another --out."
+        ) from None
+
+
+def check_not_inputs(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
+    for path in filter(Path.exists, paths):
+        if any(path.samefile(source.expanduser()) for source in inputs):
+            raise InputError(f"{path} is an input and would be replaced. Choose another --out.")

@@ -1,0 +1,90 @@
+"""A command's documents, with all that goes with them, read and checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_topics.analysis.timestamps import parse_timestamps
+from gpu_topics.cli.options import ReportOptions
+from gpu_topics.corpus import as_texts
+from gpu_topics.files.cells import as_text
+from gpu_topics.files.inputs import Inputs
+from gpu_topics.files.options import ReadOptions
+from gpu_topics.files.source import InputError
+from gpu_topics.progress import log
+
+
+@dataclass(frozen=True)
+class Documents:
+    table: pa.Table
+    texts: pa.LargeStringArray
+    title: str
+    paths: Sequence[Path] = ()  # every file that was read
+    embeddings: np.ndarray | None = None
+    timestamps: Any = None
+    classes: Any = None
+    include_text: bool = True
+
+
+def read(
+    names: Sequence[str],
+    reading: ReadOptions,
+    embeddings: Path | None,
+    reporting: ReportOptions,
+    out: Path,
+) -> Documents:
+    time_column, class_column = reporting.time_column, reporting.class_column
+    if reporting.time_format and not time_column:
+        raise InputError("--time-format needs a --time-column to apply to.")
+    inputs = Inputs(names, reading, out=out, not_text=[*filter(None, (time_column, class_column))])
+    table = inputs.table()
+    timestamps = classes = None
+    if time_column is not None:
+        times = table.column(inputs.column(time_column, "--time-column"))
+        timestamps = parse_timestamps(times, reporting.time_format)
+    if class_column is not None:
+        classes = as_texts(as_text(table[inputs.column(class_column, "--class-column")]))
+    log.info(f"Read {len(table):,} rows.")
+    return Documents(
+        table,
+        as_texts(inputs.texts(table)),
+        reporting.title
+        or f"Topics in {', '.join(Path(name).resolve().name for name in names[:3])}",
+        [*inputs.paths, *filter(None, [embeddings])],
+        read_embeddings(embeddings, len(table)),
+        timestamps,
+        classes,
+        not reporting.no_text,
+    )
+
+
+def docstrings() -> Documents:
+    from gpu_topics.demo import demo_table
+
+    table = demo_table()
+    log.info(f"Gathered {len(table):,} docstrings from the installed libraries.")
+    title = "Topics in the docstrings of scientific Python"
+    return Documents(table, as_texts(table["text"]), title, classes=as_texts(table["library"]))
+
+
+def read_embeddings(path: Path | None, rows: int) -> np.ndarray | None:
+    """Memory-mapped, so that they need not fit in memory."""
+    if path is None:
+        return None
+    try:
+        matrix = np.lib.format.open_memmap(path.expanduser(), "r")
+    except (ValueError, EOFError):
+        raise InputError(
+            f"{path} is not a whole .npy file of numbers. Make one with `gpu-topics embed` or "
+            "numpy.save."
+        ) from None
+    if matrix.ndim != 2 or len(matrix) != rows:
+        raise InputError(
+            f"The input has {rows:,} rows but {path} has the shape {matrix.shape}. It needs a "
+            "vector for each row, in order; `gpu-topics embed` on the same input gives that."
+        )
+    return matrix

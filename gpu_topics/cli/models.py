@@ -1,0 +1,94 @@
+"""The one place where options become an estimator, and where kinds of model differ."""
+
+import inspect
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+import gpu_topics
+from gpu_topics.cli.documents import Documents
+from gpu_topics.cli.messages import OPTION_OF_ARGUMENT
+from gpu_topics.cli.options import ComputeOptions, FitOptions
+from gpu_topics.files.source import InputError
+from gpu_topics.progress import is_verbose
+
+CLASSES = {"bertopic": "BERTopic", "lda": "LDA", "plsa": "PLSA", "lsa": "LSA"}
+MODEL = "model"  # its folder within a run
+
+
+class Assigned(NamedTuple):
+    topics: np.ndarray
+    probabilities: np.ndarray
+
+
+def new_model(fitting: FitOptions, compute: ComputeOptions) -> Any:
+    kind = getattr(gpu_topics, CLASSES[fitting.model])
+    arguments = {
+        "nr_topics" if fitting.model == "bertopic" else "n_topics": fitting.topics,
+        "min_topic_size": fitting.min_topic_size,
+        "language": languages(fitting.language),
+        "random_state": fitting.seed,
+    }
+    return kind(**_given(kind, compute, arguments))
+
+
+def saved_model(path: Path, compute: ComputeOptions) -> Any:
+    model = gpu_topics.load(model_folder(path), verbose=is_verbose())
+    fitted, named = getattr(model, "encoder_name_", None), compute.embedding_model
+    if fitted and named and Path(fitted).name != Path(named).name:
+        raise InputError(
+            f"The model was fitted with {fitted}, and the vectors of {named} would not be "
+            "comparable. Leave --embedding-model out, or fit again."
+        )
+    return model.set_params(**_given(type(model), compute, {}))
+
+
+def model_folder(path: Path) -> Path:
+    inner = path.expanduser() / MODEL
+    return inner if inner.is_dir() else path
+
+
+def languages(option: str | None) -> str | list[str] | None:
+    return [name.strip() for name in option.split(",")] if option and "," in option else option
+
+
+def fit(model: Any, docs: Documents) -> None:
+    model.fit(docs.texts, *_with_embeddings(model, docs.embeddings))
+
+
+def update(model: Any, docs: Documents) -> list[int]:
+    """Adds the documents, and returns the ids of the topics that they brought."""
+    if not hasattr(model, "partial_fit"):
+        raise InputError(f"{type(model).__name__} cannot be updated. Fit all the documents again.")
+    known = model.result_.ids
+    model.partial_fit(docs.texts, *_with_embeddings(model, docs.embeddings))
+    return np.setdiff1d(model.result_.ids, [-1, *known]).tolist()
+
+
+def fitted_topics(model: Any, last: int = 0) -> Assigned:
+    """Those of the training documents, or of the last ones that were added."""
+    return Assigned(model.result_.labels[-last:], model.result_.strength_of_row[-last:])
+
+
+def predict(model: Any, texts: pa.ChunkedArray, embeddings: np.ndarray | None) -> Assigned:
+    assign = getattr(model, "predict_topics", model.transform)
+    return Assigned(*map(np.asarray, assign(texts, *_with_embeddings(model, embeddings))))
+
+
+def _given(kind: type, compute: ComputeOptions, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that the user set. The estimator's own defaults serve for the rest."""
+    given = {name: v for name, v in {**vars(compute), **arguments}.items() if v is not None}
+    for name in given.keys() - inspect.signature(kind).parameters.keys():
+        option = OPTION_OF_ARGUMENT.get(name, f"--{name.replace('_', '-')}")
+        raise InputError(f"{option} does not apply to {kind.__name__}. Leave it out.")
+    if "calculate_probabilities" in inspect.signature(kind).parameters:
+        given["calculate_probabilities"] = False  # the tables hold each document's own only
+    return {**given, "verbose": is_verbose()}
+
+
+def _with_embeddings(model: Any, embeddings: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    if embeddings is not None and not hasattr(model, "embedding_model"):
+        raise InputError(f"--embeddings does not apply to {type(model).__name__}. Leave it out.")
+    return () if embeddings is None else (embeddings,)

@@ -1,0 +1,134 @@
+"""The options that several commands share, in groups that a command takes as one parameter."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from gpu_topics.progress import verbosity
+
+InputNames = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT",
+        help="Files, folders or globs: CSV, TSV, JSON Lines, JSON, Parquet, xlsx or text, "
+        "also as gz, bz2, xz or zst.",
+    ),
+]
+ModelPath = Annotated[
+    Path, Argument(metavar="MODEL", help="A run's folder, or the model folder in it.")
+]
+RunPath = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results at --out.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show only warnings and errors.")]
+Language = Annotated[
+    str | None, Option(metavar="NAME", help="A name or code, or several as en,zh. Else detected.")
+]
+Embeddings = Annotated[
+    Path | None, Option(metavar="FILE.npy", help="Ready embeddings, a row for each input row.")
+]
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What to find. `cli.models` turns these into an estimator's arguments."""
+
+    model: Annotated[
+        Literal["bertopic", "lda", "plsa", "lsa"],
+        Option(case_sensitive=False, help="The kind of topic model."),
+    ] = "bertopic"
+    topics: Annotated[
+        int | None,
+        Option(metavar="K", min=1, help="How many topics. bertopic can choose by itself."),
+    ] = None
+    min_topic_size: Annotated[
+        int | None, Option(metavar="N", min=2, help="The fewest documents in a topic.")
+    ] = None
+    language: Language = None
+    seed: Annotated[
+        int | None, Option(metavar="N", min=0, help="The same seed gives the same result.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ComputeOptions:
+    """How and where to compute. Each has the name of the estimator's argument."""
+
+    embedding_model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A sentence-transformers model or its folder."),
+    ] = None
+    max_windows: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="How many of the encoder's windows of a long text count."),
+    ] = None
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="auto (the default), cpu, cuda or like cuda:1.")
+    ] = None
+    engine: Annotated[
+        Literal["auto", "cuml", "builtin"] | None,
+        Option(help="What runs UMAP and HDBSCAN on a GPU."),
+    ] = None
+    max_memory: Annotated[
+        str | None, Option(metavar="SIZE", help="Such as 16GB. Else 70% of the device's.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    format: Annotated[
+        Literal["csv", "parquet"] | None,
+        Option(case_sensitive=False, help="How to write the tables; csv by default."),
+    ] = None
+    column_prefix: Annotated[
+        str, Option(metavar="TEXT", help="Goes before the names of the columns that are added.")
+    ] = ""
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    time_column: Annotated[
+        str | None, Option(metavar="NAME", help="Dates, for trends in the report.")
+    ] = None
+    time_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="How the dates are written, such as %d/%m/%Y.")
+    ] = None
+    class_column: Annotated[
+        str | None, Option(metavar="NAME", help="Groups to compare in the report.")
+    ] = None
+    title: Annotated[str | None, Option(metavar="TEXT", help="The report's heading.")] = None
+    no_text: Annotated[
+        bool, Option("--no-text", help="Leave the documents' text out of the report.")
+    ] = False
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the fields of the command's dataclass parameters, and adds `--quiet`."""
+    own = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [
+        parameter.replace(kind=keyword)
+        for p in own
+        for parameter in (
+            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
+        )
+    ]
+    parameters.append(inspect.Parameter("quiet", keyword, default=False, annotation=Quiet))
+
+    @wraps(command)
+    def run(quiet: bool, **values: Any) -> None:
+        built = {
+            name: group(**{field.name: values.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
+        }
+        with verbosity(not quiet):
+            command(**values, **built)
+
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

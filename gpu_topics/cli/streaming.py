@@ -1,0 +1,122 @@
+"""The commands that work through their input a batch at a time."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import gpu_topics
+from gpu_topics.arrays import batches
+from gpu_topics.cli import models
+from gpu_topics.cli.destinations import check_free, check_not_inputs
+from gpu_topics.cli.documents import read_embeddings
+from gpu_topics.cli.options import ComputeOptions, TableOptions
+from gpu_topics.cli.tables import check_columns, with_topics
+from gpu_topics.corpus import as_texts, build_corpus
+from gpu_topics.device import select_device
+from gpu_topics.files.inputs import Inputs
+from gpu_topics.files.options import ReadOptions
+from gpu_topics.files.source import InputError
+from gpu_topics.files.writing import replacing, write_csv, write_table
+from gpu_topics.progress import is_verbose, log, progress_bar
+
+EMBEDDED_AT_ONCE = 1 << 18  # rows
+
+
+def table_path(out: Path, options: TableOptions, overwrite: bool) -> Path:
+    suffix = out.suffix.lower().lstrip(".")
+    if out.is_dir() or not suffix:
+        out = out / f"documents.{options.format or 'csv'}"
+    elif suffix not in ([options.format] if options.format else ["csv", "parquet"]):
+        endings = f".{options.format}" if options.format else ".csv or .parquet"
+        raise InputError(f"--out must be a folder or end in {endings}, unlike {out}.")
+    check_free([out], overwrite)
+    return out
+
+
+def transform(
+    model: Any,
+    names: Sequence[str],
+    reading: ReadOptions,
+    embeddings: Path | None,
+    options: TableOptions,
+    path: Path | None,
+) -> None:
+    if path is None and options.format == "parquet":
+        raise InputError("Parquet cannot go to standard output. Give --out FILE.parquet.")
+    inputs = Inputs(names, reading, keep=False, out=path)
+    is_parquet = path is not None and path.suffix.lower() == ".parquet"
+    check_columns(inputs.schema.names, options, is_parquet)
+    tables = _transformed(model, inputs, embeddings, options.column_prefix)
+    if path is None:
+        write_csv(tables, sys.stdout.buffer)
+        return
+    check_not_inputs([path], inputs.paths)
+    with replacing(path) as draft:
+        write_table(tables, draft)
+    log.info(f"Wrote {inputs.row_count:,} rows to {path}.")
+
+
+def _transformed(
+    model: Any, inputs: Inputs, embeddings: Path | None, prefix: str
+) -> Iterator[pa.Table]:
+    done = 0
+    model.set_params(verbose=False)  # one bar for all the batches
+    with progress_bar("Assigning", inputs.row_count) as advance:
+        for table in inputs.batches():
+            # Mapped anew for each batch, so that the pages already read leave this process.
+            matrix = read_embeddings(embeddings, inputs.row_count)
+            vectors = None if matrix is None else matrix[done : done + len(table)]
+            assigned = models.predict(model, inputs.texts(table), vectors)
+            yield with_topics(table, model.result_, *assigned, prefix)
+            done += len(table)
+            advance(len(table))
+
+
+def embed(
+    names: Sequence[str],
+    reading: ReadOptions,
+    language: str | None,
+    compute: ComputeOptions,
+    path: Path,
+    overwrite: bool,
+) -> None:
+    from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, default_model
+    from gpu_topics.terms import resolve_languages
+
+    if path.suffix != ".npy":
+        raise InputError(f"--out must end in .npy, unlike {path}.")
+    check_free([path], overwrite)
+    device = select_device(compute.device or "auto", compute.max_memory)
+    inputs = Inputs(names, reading, out=path)
+    texts = as_texts(inputs.texts(inputs.table()))
+    name = compute.embedding_model or default_model(
+        resolve_languages(models.languages(language), build_corpus(texts).texts)
+    )
+    windows = compute.max_windows or DEFAULT_MAX_WINDOWS
+    with (
+        replacing(path) as draft,
+        open(draft, "wb") as file,
+        progress_bar("Embedding", len(texts)) as advance,
+    ):
+        is_one_batch = len(texts) <= EMBEDDED_AT_ONCE
+        for part in batches(len(texts), EMBEDDED_AT_ONCE):
+            verbose = is_one_batch and is_verbose()
+            vectors = device.to_host(
+                gpu_topics.embed(
+                    texts[part], name, device=device, max_windows=windows, verbose=verbose
+                )
+            )
+            if part.start == 0:
+                header = np.lib.format.header_data_from_array_1_0(vectors)
+                shape = (len(texts), vectors.shape[1])
+                np.lib.format.write_array_header_1_0(file, {**header, "shape": shape})
+            file.write(vectors.tobytes())
+            advance(len(vectors))
+    log.info(
+        f"Wrote {len(texts):,} vectors to {path}. "
+        f"Use them with --embeddings {path} --embedding-model {name}"
+    )

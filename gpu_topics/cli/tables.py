@@ -1,0 +1,61 @@
+"""The two tables of results."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_topics.cli.options import TableOptions
+from gpu_topics.files.columns import folded
+from gpu_topics.files.source import InputError
+from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics
+
+ADDED_COLUMNS = ("topic", "topic_name", "topic_probability")
+DECIMALS = 4
+OUTLIERS = "outliers"
+
+
+def check_columns(names: list[str], options: TableOptions, is_parquet: bool) -> None:
+    taken = {folded(name): name for name in names}
+    for added in ADDED_COLUMNS:
+        if clash := taken.get(folded(options.column_prefix + added)):
+            raise InputError(
+                f"The input has a column {clash!r}, and so would the results. To keep both, "
+                f"pass --column-prefix {options.column_prefix}new_"
+            )
+    name, count = Counter(names).most_common(1)[0]
+    if is_parquet and count > 1:
+        raise InputError(
+            f"{count} columns are named {name!r}, which readers of Parquet refuse. "
+            "Rename them, or write CSV."
+        )
+
+
+def with_topics(
+    table: pa.Table, topics: Topics, ids: np.ndarray, probabilities: np.ndarray, prefix: str
+) -> pa.Table:
+    names = {-1: f"-1_{OUTLIERS}", **topics.names}  # a fit may have had none
+    known = np.array(sorted(names))
+    columns = (
+        pa.array(ids, pa.int64()),
+        pa.array(map(names.get, known.tolist()), pa.large_string()).take(known.searchsorted(ids)),
+        pa.array(probabilities.astype(np.float64).round(DECIMALS)),
+    )
+    for name, column in zip(ADDED_COLUMNS, columns, strict=True):
+        table = table.append_column(prefix + name, column)
+    return table
+
+
+def topic_table(topics: Topics) -> pa.Table:
+    ids, names, examples = topics.ids.tolist(), topics.names, topics.representative_docs
+    columns = {
+        "topic": ids,
+        "name": [names[topic] for topic in ids],
+        "count": topics.sizes.astype(np.int64),
+        "share": (topics.sizes / topics.sizes.sum()).round(DECIMALS),
+        "words": [", ".join(word for word, _ in topics.words[topic]) for topic in ids],
+    }
+    for at in range(EXAMPLES_PER_TOPIC):
+        texts = (next(iter(examples[topic][at:]), None) for topic in ids)
+        columns[f"example_{at + 1}"] = pa.array(texts, pa.large_string())
+    return pa.table(columns)

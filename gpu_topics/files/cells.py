@@ -1,0 +1,47 @@
+"""Columns as text, and text as typed columns where that loses nothing."""
+
+import base64
+import json
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TEXT = pa.large_string()
+
+
+def as_text(column: Any) -> Any:
+    """How each cell is written in a CSV file. Missing cells stay missing."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return as_text(column.cast(kind.value_type))
+    if pa.types.is_floating(kind):
+        return pc.replace_substring_regex(column.cast(TEXT), r"^(-?\d+)$", r"\1.0")
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        return pc.replace_substring_regex(column.cast(TEXT), r"\.0+(Z|[+-]\d+)?$", r"\1")
+    if not pa.types.is_duration(kind):  # which Arrow would write without its unit
+        try:
+            return column.cast(TEXT)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            pass
+    return pa.array([_written(cell) for cell in column.to_pylist()], TEXT)
+
+
+def narrowed(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
+    """The column in the first of these types that gives the very same text back."""
+    for kind in kinds:
+        try:
+            typed = texts.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+        if as_text(typed).equals(texts):
+            return typed
+    return texts
+
+
+def _written(cell: Any) -> str | None:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=_written)
+    if isinstance(cell, bytes):
+        return base64.b64encode(cell).decode()
+    return None if cell is None else str(cell)

@@ -1,0 +1,90 @@
+"""Finds the header and the columns that the user means."""
+
+import unicodedata
+from collections.abc import Sequence
+from statistics import median_low
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_topics.files.source import InputError, Source
+
+HEAD_ROWS = 30  # searched for the header
+NAMES_SHOWN = 30
+# Three words in a row, or a run of a script that is written without spaces.
+PROSE = r"\pL\S*\s+\S*\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
+PROSE_SHARE = 0.3  # of a column's filled cells
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(f"{name[:60]!r}" for name in names[:NAMES_SHOWN])
+    return shown + (f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else "")
+
+
+def find_column(names: Sequence[str], wanted: str, option: str) -> int:
+    """The position of the column of that name, or else of that name in another case."""
+    found = [at for at, name in enumerate(names) if name == wanted]
+    found = found or [at for at, name in enumerate(names) if folded(name) == folded(wanted)]
+    if len(found) > 1:
+        raise InputError(f"{len(found)} columns are named {wanted!r}. Rename all but one of them.")
+    if not found:
+        raise InputError(
+            f"there is no column {wanted!r}. Give {option} one of these: {listed(names)}."
+        )
+    return found[0]
+
+
+def guess_text_column(sample: pa.Table, taken: Sequence[str] = ()) -> int:
+    """The position of the only column that can hold the documents."""
+    others = set(map(folded, taken))
+    cells = {
+        at: column.cast(pa.large_string())
+        for at, column in enumerate(sample.columns)
+        if is_text(column.type) and folded(sample.column_names[at]) not in others
+    }
+    for pattern in (PROSE, r"\pL\pL", r"\pL|^$"):
+        found = [at for at, column in cells.items() if _share(column, pattern) >= PROSE_SHARE]
+        if len(found) == 1 or len(cells) == 1 == sample.num_columns:
+            return (found or list(cells))[0]
+        if found:
+            break
+    raise InputError(
+        "cannot tell which column holds the documents. "
+        f"Give --text-column one of these: {listed(sample.column_names)}."
+    )
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _share(column: pa.ChunkedArray, pattern: str) -> float:
+    filled = column.filter(pc.not_equal(column, ""))
+    return pc.mean(pc.match_substring_regex(filled, pattern)).as_py() or 0
+
+
+def find_header(head: Sequence[Sequence[str]], wanted: str | None) -> int | None:
+    """The first row that names the text column, or else that is more than a title's one cell."""
+    widths = [filled_width(row) for row in head]
+    if not any(widths):
+        return None
+    is_wide = median_low(filter(None, widths)) > 1
+    rows = [at for at, width in enumerate(widths) if width > is_wide]
+    named = [at for at, row in enumerate(head) if wanted and folded(wanted) in map(folded, row)]
+    return next((at for at in named if at in rows), (named or rows)[0])
+
+
+def remark_on_title(source: Source, above: Sequence[Sequence[str]]) -> None:
+    if title := " ".join(cell for row in above for cell in row if cell.strip()):
+        source.remark(
+            f"the header is row {len(above) + 1}; the title above it is left out: {title[:80]!r}."
+        )
+
+
+def filled_width(row: Sequence[str]) -> int:
+    return max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0)

@@ -1,0 +1,113 @@
+"""What every reader is given: one input, how to open it, and where to leave remarks."""
+
+import io
+import lzma
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+
+from gpu_topics.files.options import ReadOptions
+from gpu_topics.progress import log
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+BATCH_CHARACTERS = 1 << 23
+BATCH_ROWS = 1 << 16
+FIELD_LIMIT = 10_000_000  # characters in a cell
+LINE_LIMIT = 5 * FIELD_LIMIT
+SAMPLE_BYTES = 1 << 17
+SAMPLES_SEARCHED = 512  # for one that is not plain ASCII, which would tell no encoding
+
+
+class InputError(ValueError):
+    """An input cannot be read as it stands. The message names the place and the fix."""
+
+
+@dataclass
+class Source:
+    """A file, or a folder whose `members` are a document each."""
+
+    path: Path
+    options: ReadOptions
+    members: tuple[Path, ...] = ()
+    _remarks: set[str] = field(default_factory=set)
+
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        place = "" if line is None else f", line {line}"
+        return InputError(f"{self.path}{place}: {problem}")
+
+    def too_long(self, line: int | None = None) -> InputError:
+        return self.error(
+            f"a text is longer than the limit of {FIELD_LIMIT:,} characters. Split or shorten it.",
+            line,
+        )
+
+    def remark(self, message: str) -> None:
+        """Warns once, however often the file is read."""
+        if message not in self._remarks:
+            self._remarks.add(message)
+            log.warning(f"{self.path}: {message}")
+
+    def open_bytes(self) -> IO[bytes]:
+        suffix = self.path.suffix.lower()
+        if suffix == ".xz":
+            return lzma.open(self.path)
+        codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix)
+        return io.BufferedReader(pa.input_stream(self.path, codec))
+
+    def seekable(self) -> str | IO[bytes]:
+        """For formats that keep their index at the end."""
+        if self.path.suffix.lower() not in COMPRESSED:
+            return str(self.path)
+        with self.open_bytes() as stream:
+            return io.BytesIO(stream.read())
+
+    @contextmanager
+    def open_text(self, newline: str | None = "") -> Iterator[IO[str]]:
+        encoding = self.options.encoding or self._detect_encoding()
+        try:
+            with io.TextIOWrapper(self.open_bytes(), encoding, newline=newline) as stream:
+                if stream.read(1) == "\ufeff":
+                    yield stream
+                    return
+            with io.TextIOWrapper(self.open_bytes(), encoding, newline=newline) as stream:
+                yield stream
+        except UnicodeDecodeError as error:
+            near = error.object[max(0, error.start - 20) : error.end + 20]
+            raise self.error(
+                f"this is not {encoding} text near {near!r}. Save it as UTF-8, or name its "
+                "encoding, as in --encoding cp1252 or --encoding gb18030."
+            ) from None
+
+    def _detect_encoding(self) -> str:
+        import chardet
+
+        with self.open_bytes() as stream:
+            samples = iter(lambda: stream.read(SAMPLE_BYTES), b"")
+            first = next(samples, b"")
+            later = (sample for sample in islice(samples, SAMPLES_SEARCHED) if not sample.isascii())
+            sample = next(later, first) if first.isascii() else first
+        encoding = chardet.detect(
+            sample,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            compat_names=False,
+            prefer_superset=not sample.isascii(),
+        )["encoding"]
+        if encoding is None:
+            raise self.error("this is not a text file. Check its name, or give --input-format.")
+        if encoding == "ascii":
+            return "utf-8"
+        if not encoding.startswith("utf"):
+            self.remark(f"read as {encoding}. If letters look wrong, give --encoding.")
+        return encoding
+
+    def read_block(self, stream: IO[str], characters: int) -> str:
+        """About that many characters, up to the end of a line."""
+        block, rest = stream.read(characters), stream.readline(LINE_LIMIT)
+        if len(rest) == LINE_LIMIT:
+            raise self.error(f"a line is longer than the limit of {LINE_LIMIT:,} characters.")
+        return block + rest
