@@ -3,16 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, diags
 
 from gpu_topics.arrays import group_totals, owners
 from gpu_topics.device import Array, Device, IntegerCsr, Sparse
 from gpu_topics.levels.borders import label_ties, refine, spread
-from gpu_topics.levels.merging import ISLAND_SHARE, communities
+from gpu_topics.levels.merging import communities
 
 # Edges count nearly alike: the fuzzy weights alone let the few nearest neighbours decide a border.
-EDGE_BASE, EDGE_RANGE = 8, 8
-LEAF_ROUNDS, GROUP_ROUNDS, BORDER_ROUNDS = 2, 12, 8
+EDGE_BASE, EDGE_RANGE = 8, 2
+LEAF_ROUNDS, BORDER_ROUNDS = 4, 6
 PLAIN_MODULARITY_UP_TO = 20_000  # documents
 
 
@@ -39,7 +38,7 @@ def partition(graph: IntegerCsr, clusters: Array, cluster_count: int, device: De
     leaves = spread(graph, clusters, count, device)
     leaves = refine(graph, volumes, leaves, count, resolution, LEAF_ROUNDS, device)
 
-    group_of_leaf = _group_leaves(label_ties(graph, leaves, count, device), resolution)
+    group_of_leaf = communities(label_ties(graph, leaves, count, device), resolution)
     homes = device.asarray(group_of_leaf, np.int32)
     groups = xp.where(leaves >= 0, homes[leaves], -1)
     groups = refine(graph, volumes, groups, count, resolution, BORDER_ROUNDS, device)
@@ -47,14 +46,3 @@ def partition(graph: IntegerCsr, clusters: Array, cluster_count: int, device: De
     # A document that crossed a border joins a leaf on its new side.
     leaves = xp.where(homes[leaves] == groups, leaves, -1)
     return Partition(spread(graph, leaves, count, device, (homes, groups)), group_of_leaf)
-
-
-def _group_leaves(ties: csr_matrix, resolution: float) -> np.ndarray:
-    """Greedy merging cannot undo an early mistake, so whole leaves then move between groups."""
-    volumes = np.asarray(ties.sum(axis=1)).ravel()
-    outer = csr_matrix(ties - diags(ties.diagonal(), dtype=ties.dtype))
-    is_open = volumes - ties.diagonal() >= ISLAND_SHARE * volumes
-    outer = outer @ diags(is_open, dtype=ties.dtype)  # an island gets no votes, and so stays
-    graph = IntegerCsr(outer.data, outer.indices, outer.indptr, outer.shape)
-    groups = communities(ties, resolution)
-    return refine(graph, volumes, groups, len(groups), resolution, GROUP_ROUNDS, Device())
