@@ -8,9 +8,12 @@ import pytest
 from gpu_topics.device import select_device
 from tests.simulated import simulated_cuda
 
-CAN_SIMULATE = (platform.system(), platform.machine()) == ("Linux", "x86_64")
+needs_cupy = pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"),
+    reason="the simulated device and NVRTC need x86-64 Linux",
+)
 CUDA_KINDS = [
-    pytest.param("simulated", marks=pytest.mark.skipif(not CAN_SIMULATE, reason="needs x86 Linux")),
+    pytest.param("simulated", marks=[needs_cupy, pytest.mark.simulated]),
     pytest.param("gpu", marks=pytest.mark.gpu),
 ]
 

@@ -1,7 +1,9 @@
 """Where the CUDA sources are, and the options that NVRTC compiles them with."""
 
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -22,4 +24,24 @@ def kernel_source(file: str) -> str:
 
 
 def compile_options(macros: Mapping[str, int]) -> tuple[str, ...]:
-    return ("-std=c++17", *(f"-D{name}={int(value)}" for name, value in sorted(macros.items())))
+    defines = (f"-D{name}={int(value)}" for name, value in sorted(macros.items()))
+    return ("-std=c++17", *_tensor_core_include(), *defines)
+
+
+@cache
+def _tensor_core_include() -> tuple[str, ...]:
+    """`mma.h` needs `crt/`, which the runtime's headers, the only ones CuPy adds, may lack."""
+    for folder in _header_folders():
+        if folder and Path(folder, "crt", "mma.h").is_file():
+            return (f"-I{folder}",)
+    return ()
+
+
+def _header_folders() -> Iterator[str | Path | None]:
+    from cuda.pathfinder import find_nvidia_header_directory  # comes with CuPy
+
+    yield find_nvidia_header_directory("cudart")  # CUDA 13's wheels share this folder
+    yield find_nvidia_header_directory("nvcc")  # CUDA 12's compiler wheel, or a toolkit
+    if nvcc := shutil.which("nvcc"):
+        yield Path(nvcc).resolve().parent.parent / "include"
+    yield "/usr/local/cuda/include"

@@ -76,9 +76,9 @@ class CudaDevice(Device):
         self.kernel("sparse_dense.cu", "sparse_dense", DENSE_IS_HALF=int(is_half))(
             (rows, -(-width // SPARSE_DENSE_COLUMNS)),
             (SPARSE_DENSE_COLUMNS, warps),
-            matrix.indptr,
-            matrix.indices,
-            matrix.data,
+            self.asarray(matrix.indptr, np.int64),  # CuPy keeps either width of index
+            self.asarray(matrix.indices, np.int32),
+            self.asarray(matrix.data, np.float32),
             dense,
             np.int32(width),
             product,

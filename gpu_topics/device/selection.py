@@ -76,7 +76,7 @@ def parse_bytes(size: int | float | str | None) -> int | None:
     if size is None:
         return None
     match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", str(size).strip().lower())
-    if not match or float(match[1]) == 0:
+    if not match or float(match[1]) < (1e-3 if match[2] else 1):
         raise ValueError(f'max_memory must be a number of bytes or like "16GB", not {size!r}')
     power = "kmgt".index(match[2]) + 1 if match[2] else 0
     return int(float(match[1]) * (1024 if match[3] else 1000) ** power)

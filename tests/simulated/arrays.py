@@ -121,14 +121,14 @@ class ndarray:
 
     def __setitem__(self, key, value):
         key, value = host_index(key), operand(value)
+        is_scatter = np.ndim(value) and any(np.ndim(k) and k.dtype != bool for k in key)
         with np.errstate(all="ignore"):
-            self._values[key] = value
-            if np.ndim(value) and any(np.ndim(k) and k.dtype != bool for k in key):
-                stored = self._values[key]
-                given = np.empty_like(stored)
+            if is_scatter:
+                given = self._values[key]
                 given[...] = value
-                if not np.array_equal(stored, given, equal_nan=True):
-                    raise ValueError("repeated indices got different values: a GPU keeps any one")
+            self._values[key] = value
+        if is_scatter and not np.array_equal(self._values[key], given, equal_nan=True):
+            raise ValueError("repeated indices got different values: a GPU keeps any one")
 
 
 def wrap(result, scalars=True):

@@ -21,7 +21,7 @@ AT_TYPES = {
     **dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), INTEGERS),
 }
 UFUNC_METHODS = {
-    "reduce": ("add", "multiply", "maximum", "minimum"),
+    "reduce": ("add", "multiply"),
     "accumulate": ("add", "multiply"),
     "reduceat": ("add",),
     "at": tuple(AT_TYPES),
@@ -111,6 +111,17 @@ def _empty_like(prototype, dtype=None, order="K", subok=None, shape=None):
     return allocate(like.shape, like.dtype, "F" if np.isfortran(like) else "C")
 
 
+def _searchsorted(a, v, side="left", sorter=None):
+    if not isinstance(v, np.ndarray | int | float):
+        raise NotImplementedError("CuPy searches for Python scalars and device arrays only")
+    return np.searchsorted(a, v, side, sorter)
+
+
+def _repeat(a, repeats, axis=None):
+    counters.host_waits += isinstance(repeats, np.ndarray)  # for the result's size
+    return np.repeat(a, repeats, axis)
+
+
 def _where(condition, *choices):
     counters.host_waits += not choices
     return np.where(condition, *choices)
@@ -125,6 +136,8 @@ REPLACEMENTS = {
     np.dot: arrays.in_float32(np.dot),
     np.empty: lambda shape, dtype=float, order="C": allocate(shape, dtype, order),
     np.empty_like: _empty_like,
+    np.repeat: _repeat,
+    np.searchsorted: _searchsorted,
     np.sort: arrays.stable(np.sort),
     np.where: _where,
 }

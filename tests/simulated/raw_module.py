@@ -19,8 +19,9 @@ from tests.simulated.memory import counters, guards, guards_intact
 
 INCLUDE = Path(__file__).parent / "include"
 CACHE = Path(tempfile.gettempdir()) / f"gpu_topics-simulated-{os.getuid()}"
+# A fiber switch changes statics behind the compiler's back, hence -fno-ipa-reference.
 COMPILE = (
-    *("g++", "-std=c++17", "-march=x86-64-v3", "-shared", "-fPIC", "-mtls-dialect=gnu2"),
+    *("g++", "-std=c++17", "-march=x86-64-v3", "-shared", "-fPIC", "-fno-ipa-reference"),
     *("-fno-strict-aliasing", "-fno-math-errno", "-fno-gnu-unique", "-fcf-protection=none"),
     *("-fno-semantic-interposition", "-fno-exceptions", "-w"),
 )
@@ -54,7 +55,8 @@ class RawModule:
             name: f"SIM_EXPORT({name}, sim::first{bounds or '(1024)'})" for bounds, name in kernels
         }
         source = "\n".join([code, *exports.values()])
-        flags = (*options, *(SANITIZE if SANITIZING else ("-O2", "-fpeel-loops")))
+        macros = [option for option in options if option.startswith("-D")]
+        flags = (*macros, *(SANITIZE if SANITIZING else ("-O2", "-fpeel-loops")))
         # PyDLL keeps the interpreter lock: a library runs one launch at a time.
         self._library = ctypes.PyDLL(str(_build(source, flags)))
 

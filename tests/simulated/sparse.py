@@ -29,6 +29,7 @@ class SparseMatrix:
             counters.bytes_to_device += _size(arg1)
         else:
             _check_parts(arg1)
+            counters.host_waits += 1  # CuPy reads back the ends of the indices
         build = getattr(scipy.sparse, type(self).__name__)
         self._hold(build(_unwrap(arg1), shape=shape, dtype=dtype, copy=copy))
 

@@ -80,8 +80,8 @@ SIM_INLINE void load_matrix_sync(fragment<accumulator, M, N, K, T>& sums, const 
 template <int M, int N, int K, class T>
 SIM_INLINE void store_matrix_sync(T* tile, const fragment<accumulator, M, N, K, T>& sums, unsigned stride, layout_t layout, SIM_LINE) {
   detail::check(tile, stride, line);
-  __syncwarp(~0u, line);
   sim::require(sim::running->warp->alive == ~0u, "wmma needs all 32 lanes of the warp", line);
+  __syncwarp(~0u, line);
   for (int i = 0; i < 8; i++) tile[detail::offset<N>(i, stride, layout)] = sums.x[i];
 }
 

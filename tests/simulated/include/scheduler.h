@@ -228,8 +228,10 @@ static void poison_shared_memory() {
   if (size_t((char*)&anchor - start) >= size)
     dl_iterate_phdr([](dl_phdr_info* library, size_t, void* inside) {
       for (int i = 0; i < library->dlpi_phnum; i++) {
-        start = (char*)library->dlpi_tls_data, size = library->dlpi_phdr[i].p_memsz;
-        if (library->dlpi_phdr[i].p_type == PT_TLS && size_t((char*)inside - start) < size) return 1;
+        const auto& segment = library->dlpi_phdr[i];
+        char* block = (char*)library->dlpi_tls_data;
+        if (segment.p_type == PT_TLS && size_t((char*)inside - block) < segment.p_memsz)
+          start = block, size = segment.p_memsz;
       }
       return 0;
     }, (void*)&anchor);

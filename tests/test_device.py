@@ -1,0 +1,163 @@
+"""Choosing a device, and moving arrays to and from it."""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from gpu_topics.device import Device, DeviceError, select_device, select_engine, selection
+from gpu_topics.device.selection import parse_bytes
+
+
+@pytest.fixture
+def no_cupy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:", "cuda:-1", "CUDA", "", None, 0])
+def test_unknown_device(name):
+    with pytest.raises(ValueError, match="device must be"):
+        select_device(name)
+
+
+def test_cuda_without_cupy_names_the_fix(no_cupy):
+    with pytest.raises(DeviceError, match=r"CuPy is missing.*pip install"):
+        select_device("cuda")
+
+
+def test_cuda_without_a_driver_names_the_fix(monkeypatch):
+    def count():
+        raise RuntimeError("cudaErrorInsufficientDriver")
+
+    cupy = SimpleNamespace(cuda=SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=count)))
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    with pytest.raises(DeviceError, match=r"InsufficientDriver.*nvidia-smi"):
+        select_device("cuda")
+
+
+@pytest.mark.parametrize("has_driver", [False, True])
+def test_auto_says_once_that_a_gpu_goes_unused(no_cupy, monkeypatch, has_driver):
+    warnings = []
+    monkeypatch.setattr(selection, "has_driver", lambda: has_driver)
+    monkeypatch.setattr(selection.log, "warning", warnings.append)
+    selection._warn_once.cache_clear()
+    assert select_device().name == select_device().name == "cpu"
+    assert len(warnings) == has_driver
+
+
+def test_a_gpu_is_chosen_and_numbered(cuda):
+    chosen = select_device(max_memory="1GB")
+    assert (chosen.name, chosen.memory_budget) == ("cuda:0", 10**9)
+    with pytest.raises(DeviceError, match="GPUs, numbered from 0"):
+        select_device("cuda:99")
+
+
+def test_engines_on_a_cpu():
+    assert select_engine("auto", Device()) == select_engine("builtin", Device()) == "cpu"
+    with pytest.raises(DeviceError, match="needs a CUDA device"):
+        select_engine("cuml", Device())
+    with pytest.raises(ValueError, match="engine must be"):
+        select_engine("rapids", Device())
+
+
+def test_engines_on_a_gpu(cuda, monkeypatch):
+    monkeypatch.setattr(selection, "find_spec", lambda name: object())
+    assert (select_engine("auto", cuda), select_engine("builtin", cuda)) == ("cuml", "builtin")
+    monkeypatch.setattr(selection, "find_spec", lambda name: None)
+    assert select_engine("auto", cuda) == "builtin"
+    with pytest.raises(DeviceError, match="cuML is not installed"):
+        select_engine("cuml", cuda)
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [(None, None), (4096, 4096), (2e9, 2 * 10**9), ("1.5gb", 15 * 10**8), ("512 MiB", 512 << 20)],
+)
+def test_parse_bytes(size, expected):
+    assert parse_bytes(size) == expected
+
+
+@pytest.mark.parametrize("size", [0, -1, 0.5, "0GB", "lots", "16 GBs", "", True, float("nan")])
+def test_parse_bytes_refuses(size):
+    with pytest.raises(ValueError, match="max_memory"):
+        parse_bytes(size)
+
+
+def test_batches_follow_the_budget():
+    assert Device(1600).rows_per_batch(10) == 10
+    assert Device(1600).rows_per_batch(10**6) == 1
+
+
+@pytest.mark.parametrize("kind", ["list", "fortran", "strided", "memmap", "device"])
+def test_asarray(device, kind, tmp_path):
+    values = np.arange(24, dtype=np.float32).reshape(6, 4)
+    np.save(tmp_path / "values.npy", values)
+    given = {
+        "list": values.tolist(),
+        "fortran": np.asfortranarray(values),
+        "strided": np.repeat(values, 2, axis=1)[:, ::2],
+        "memmap": np.load(tmp_path / "values.npy", mmap_mode="r"),
+        "device": device.asarray(values.T).T,
+    }[kind]
+    array = device.asarray(given, np.float16)
+    assert type(array) is device.xp.ndarray
+    assert array.flags.c_contiguous and array.dtype == np.float16
+    np.testing.assert_array_equal(device.to_host(array), values)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_asarray_from_torch(device, dtype):
+    import torch
+
+    tensor = torch.arange(24, dtype=getattr(torch, dtype), requires_grad=True).reshape(6, 4).T
+    array = device.asarray(tensor, np.float32)
+    assert array.flags.c_contiguous
+    assert array.tolist() == device.to_host(tensor).tolist() == tensor.tolist()
+
+
+def test_torch_shares_memory_both_ways(device):
+    import torch
+
+    tensor = torch.zeros(4, device=device.torch_device)
+    array = device.asarray(tensor)
+    array += 1
+    torch.from_dlpack(array).add_(2)
+    assert tensor.tolist() == array.tolist() == [3] * 4
+
+
+def test_a_cpu_takes_a_gpus_array(cuda):
+    assert Device().asarray(cuda.xp.arange(3)).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("rows", "inner", "width", "density"),
+    [(0, 5, 3, 0), (7, 5, 1, 0), (50, 40, 70, 0.2), (5, 900, 33, 0.5)],
+)
+def test_sparse_dense(device, dtype, rows, inner, width, density):
+    random = np.random.default_rng(0)
+    matrix = scipy.sparse.random(rows, inner, density, "csr", rng=random)
+    dense = random.normal(size=(inner, width)).astype(dtype)
+    first, second = (
+        device.to_host(device.sparse_dense(device.csr(matrix), device.asarray(dense)))
+        for _ in range(2)
+    )
+    assert first.dtype == np.float32
+    np.testing.assert_allclose(first, matrix @ dense.astype(float), atol=1e-4)
+    np.testing.assert_array_equal(first, second)
+
+
+def test_sparse_dense_with_wide_indices(device):
+    parts = (np.array([2, 3]), np.array([1, 0], np.int64), np.array([0, 1, 2], np.int64))
+    matrix = device.csr(scipy.sparse.csr_array(parts))
+    assert device.sparse_dense(matrix, device.xp.eye(2)).tolist() == [[0, 2], [3, 0]]
+    assert device.csr_to_host(matrix).toarray().tolist() == [[0, 2], [3, 0]]
+
+
+def test_a_launch_takes_only_what_cupy_passes_on_rightly(cuda):
+    launch = cuda.kernel("sparse_dense.cu", "sparse_dense")
+    for argument in (1, 1.0, np.ones(4), cuda.xp.ones(4)[::2]):
+        with pytest.raises(TypeError, match="contiguous device array or a NumPy scalar"):
+            launch(1, 32, argument)
