@@ -35,3 +35,8 @@ def seed_from(random_state: int | None) -> int:
         int(np.random.default_rng().integers(2**31) if random_state is None else random_state)
         % 2**31
     )
+
+
+def refuse_images(images: Any) -> None:
+    if images is not None:
+        raise ValueError("Images are not supported. Embed them yourself and pass embeddings=.")

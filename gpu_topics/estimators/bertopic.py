@@ -14,11 +14,19 @@ from gpu_topics.corpus import Corpus, as_texts, build_corpus, nonblank_corpus
 from gpu_topics.device import Device, select_engine
 from gpu_topics.discovery import DiscoverySettings
 from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, default_model, warn_about_cut
-from gpu_topics.estimators.arguments import check_choice, check_share, check_whole, seed_from
+from gpu_topics.estimators.arguments import (
+    check_choice,
+    check_share,
+    check_whole,
+    refuse_images,
+    seed_from,
+)
 from gpu_topics.estimators.base import TopicModel
 from gpu_topics.estimators.core import FitMemory, check_corpus
 from gpu_topics.estimators.describing import Describing
 from gpu_topics.estimators.encoding import check_dimension
+from gpu_topics.estimators.outliers import Outliers
+from gpu_topics.estimators.updating import Updating
 from gpu_topics.guidance import Guidance, read_labels
 from gpu_topics.pipeline import fit_topics
 from gpu_topics.probabilities import topic_probabilities
@@ -35,7 +43,7 @@ from gpu_topics.topics import Topics, with_topic_count
 from gpu_topics.vectors import as_matrix
 
 
-class BERTopic(Describing, TopicModel):
+class BERTopic(Outliers, Updating, Describing, TopicModel):
     """Finds topics by embedding documents, laying out their kNN graph and clustering it.
 
     Args:
@@ -137,7 +145,13 @@ class BERTopic(Describing, TopicModel):
         self.random_state = random_state
 
     def fit(
-        self, documents: Any, embeddings: Any = None, images: None = None, y: Any = None
+        self,
+        documents: Any,
+        embeddings: Any = None,
+        images: None = None,
+        y: Any = None,
+        *,
+        previous: Any = None,
     ) -> Self:
         """Finds the topics. If it fails, an earlier fit stays as it was.
 
@@ -145,26 +159,33 @@ class BERTopic(Describing, TopicModel):
             documents: A sequence or column of strings. Missing and blank ones get topic -1.
             embeddings: (documents, dimension) in NumPy, a memory map, torch or CuPy.
             y: A topic for each document, kept as given. Those with -1 are left to the model.
+            previous: An earlier model whose ids and custom labels carry over; see `topic_changes_`.
         """
-        _refuse_images(images)
+        refuse_images(images)
         draft = copy.copy(self)
         with self._running() as device:
-            draft._fit(documents, embeddings, y, device)
+            draft._fit(documents, embeddings, y, previous, device)
         vars(self).update(vars(draft))
         return self
 
     def fit_transform(
-        self, documents: Any, embeddings: Any = None, images: None = None, y: Any = None
+        self,
+        documents: Any,
+        embeddings: Any = None,
+        images: None = None,
+        y: Any = None,
+        *,
+        previous: Any = None,
     ) -> tuple[list[int], np.ndarray]:
         """`fit`, then `topics_` and `probabilities_`."""
-        self.fit(documents, embeddings, images, y)
+        self.fit(documents, embeddings, images, y, previous=previous)
         return self.result_.labels.tolist(), self.probabilities_
 
     def transform(
         self, documents: Any, embeddings: Any = None, images: None = None
     ) -> tuple[list[int], np.ndarray]:
         """The topic and probability of each document, or of one string, by the nearest landmark."""
-        _refuse_images(images)
+        refuse_images(images)
         topics = self.result_
         assert topics.landmarks is not None
         if isinstance(documents, str):
@@ -224,7 +245,7 @@ class BERTopic(Describing, TopicModel):
             raise IndexError(f"There is no level {level}. The levels have {list(sizes)} topics.")
         return self._with(with_topic_count(self.result_, sizes[level], self._describe))
 
-    def _fit(self, documents: Any, embeddings: Any, y: Any, device: Device) -> None:
+    def _fit(self, documents: Any, embeddings: Any, y: Any, previous: Any, device: Device) -> None:
         settings = self._discovery_settings()
         self.device_, self.engine_ = device.describe(), select_engine(self.engine, device)
         timer = StageTimer(device.end_stage)
@@ -244,15 +265,17 @@ class BERTopic(Describing, TopicModel):
         kept = (
             KeptVectors(plain, len(corpus.texts), device) if self.calculate_probabilities else None
         )
+        source = self._compared(previous, kept or plain, corpus, y, device)
         count_terms = partial(self.counter_.learn, corpus.texts, corpus.copies, chunks)
         fit = fit_topics(
-            corpus, kept or plain, count_terms, guidance, settings, device, self.engine_, timer
+            corpus, source, count_terms, guidance, settings, device, self.engine_, timer
         )
         self._report_cut(plain)
         vectors = kept.for_rows(corpus) if kept else None
         self._memory = FitMemory(texts, corpus, fit.counts.matrix, fit.neighborhood, vectors)
         with timer("represent"):
             self._topics = self._at_wanted_count(fit.topics)
+            self._inherit(previous, source, corpus, y)
         if self.low_memory and not kept:
             self._memory = None
         self.timings_ = timer.seconds
@@ -362,8 +385,3 @@ class BERTopic(Describing, TopicModel):
     def _restore_state(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         super()._restore_state(values, arrays)
         self.engine_ = values["engine"]
-
-
-def _refuse_images(images: Any) -> None:
-    if images is not None:
-        raise ValueError("Images are not supported. Embed them yourself and pass embeddings=.")
