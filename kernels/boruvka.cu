@@ -85,7 +85,7 @@ __device__ __forceinline__ int walk(int width, Bound bound_of, Prunes prunes, Sc
   }
 }
 
-// core[point] = distance to the k-th nearest point, counting itself, for `batch` points from `start`.
+// The distance to the k-th nearest point, counting itself, for `batch` points from `start`.
 // heaps: (k, batch), filled with infinity. Each column is a max-heap of the least distances so far.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     find_core(const float* leaves, const float* boxes, int count, int width, int start, int batch,

@@ -16,7 +16,7 @@ constexpr int POSITIVES = 8;
 constexpr int NEGATIVES = 16;
 constexpr float MOMENTUM_DECAY = 0.8f;
 constexpr float VARIANCE_DECAY = 0.99f;
-constexpr float SOFTENING = 0.1f;
+constexpr float SOFTENING = 0.01f;
 constexpr float TINY = 1e-12f;
 
 // Unrolled loops keep a point in registers. A wider one lives in local memory.

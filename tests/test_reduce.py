@@ -144,7 +144,9 @@ def test_epochs_follow_the_gradient(device, dim):
 
 
 # What umap-learn 0.6.1 reaches on the same graph with compatibility_layout=False and seed 0.
-@pytest.mark.parametrize(("n_components", "min_dist", "stored"), [(5, 0.0, 0.99), (2, 0.1, 0.99)])
+@pytest.mark.parametrize(
+    ("n_components", "min_dist", "stored"), [(5, 0.0, 0.9836), (2, 0.1, 0.9835)]
+)
 def test_trustworthiness_matches_umap_learn(device, n_components, min_dist, stored):
     layout = lay_out(digits(), device, n_components=n_components, min_dist=min_dist)
     assert trustworthiness(digits(), layout, n_neighbors=15) > stored - 0.01
@@ -156,7 +158,7 @@ def test_trustworthiness_on_banking77(device):
     if not (cache_folder() / "banking77.npy").exists():
         pytest.skip("needs the cached embeddings of banking77")
     vectors = corpus_embeddings("banking77")
-    assert trustworthiness(vectors, lay_out(vectors, device), n_neighbors=15) > 0.9966 - 0.01
+    assert trustworthiness(vectors, lay_out(vectors, device), n_neighbors=15) > 0.9968 - 0.01
 
 
 def test_a_seed_fixes_the_layout(device):

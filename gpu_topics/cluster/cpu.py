@@ -61,6 +61,17 @@ def leaf_distances(query: np.ndarray, leaves: np.ndarray, leaf: int, out: np.nda
             out[lane] += gap * gap
 
 
+@inlined
+def push_children(
+    nodes: np.ndarray, bounds: np.ndarray, pending: int, node: int, left: Any, right: Any
+) -> int:
+    """The child with the lower bound goes on top, the left one on a tie."""
+    near = 2 * node + (right < left)
+    nodes[pending], bounds[pending] = near ^ 1, max(left, right)
+    nodes[pending + 1], bounds[pending + 1] = near, min(left, right)
+    return pending + 2
+
+
 @compiled
 def find_core(
     start: int,
@@ -90,10 +101,7 @@ def find_core(
             if node < width:
                 left = box_distance(query, boxes, 2 * node)
                 right = box_distance(query, boxes, 2 * node + 1)
-                near = 2 * node + (right < left)
-                nodes[pending], bounds[pending] = near ^ 1, max(left, right)
-                nodes[pending + 1], bounds[pending + 1] = near, min(left, right)
-                pending += 2
+                pending = push_children(nodes, bounds, pending, node, left, right)
                 continue
             leaf_distances(query, leaves, node - width, distances)
             for lane in range(min(LEAF, len(core) - (node - width) * LEAF)):
@@ -148,10 +156,7 @@ def find_edges(
                 right = max(
                     box_distance(query, boxes, 2 * node + 1), node_core[2 * node + 1], floor
                 )
-                near = 2 * node + (right < left)
-                nodes[pending], bounds[pending] = near ^ 1, max(left, right)
-                nodes[pending + 1], bounds[pending + 1] = near, min(left, right)
-                pending += 2
+                pending = push_children(nodes, bounds, pending, node, left, right)
                 continue
             leaf_distances(query, leaves, node - width, distances)
             for lane in range(min(LEAF, count - first)):

@@ -78,7 +78,7 @@ def select_clusters(condensed: CondensedTree, method: str) -> tuple[np.ndarray, 
     return labels, strengths.astype(np.float32)
 
 
-# The columns of a union-find table; one row is one cache line's worth of reading.
+# The columns of the union-find table, side by side so that a set costs one cache miss.
 LINK = 0  # towards the set's representative, which holds the set's SIZE and CLUSTER
 SIZE = 1
 CLUSTER = 2  # -1 until the set's points have a home

@@ -31,7 +31,8 @@ def optimize(layout: np.ndarray, neighbors: np.ndarray, epochs: Iterable[Epoch])
     shares = [(groups * task // tasks, groups * (task + 1) // tasks) for task in range(tasks)]
     with ThreadPoolExecutor(tasks) as pool:
         for number, epoch in enumerate(epochs):
-            arguments = (layout, neighbors[number % len(neighbors)], moments, moved, *epoch)
+            phase = neighbors[number % len(neighbors)]
+            arguments: tuple = (layout, phase, moments, moved, *epoch)
             others = [pool.submit(move_groups, *share, *arguments) for share in shares[1:]]
             move_groups(*shares[0], *arguments)
             for other in others:
@@ -133,4 +134,4 @@ def random_bits(key: int, counter: int) -> int:
         bits = (bits ^ bits >> 16) * 0x85EBCA6B & 0xFFFFFFFF
         bits = (bits ^ bits >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
         bits ^= bits >> 16
-    return bits
+    return int(bits)

@@ -1,4 +1,7 @@
-"""What one epoch of the layout takes. kernels/umap_epoch.cu repeats these constants."""
+"""What one epoch of the layout takes.
+
+kernels/umap_epoch.cu repeats these constants. numba freezes them: touch cpu.py after a change.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,7 @@ GROUP = 128  # consecutive points that share their negative samples
 POSITIVES = 8  # neighbours that attract a point in each epoch
 NEGATIVES = 16  # random points that repel it
 MOMENTUM_DECAY, VARIANCE_DECAY = 0.8, 0.99  # Adam's beta 1 and beta 2
-SOFTENING = 0.1  # added to a squared distance: caps repulsion smoothly, in place of clipping
+SOFTENING = 0.01  # added to a squared distance: caps repulsion smoothly, in place of clipping
 TINY = 1e-12  # keeps a zero out of divisions
 
 

@@ -21,6 +21,8 @@ def fuzzy_graph(graph: KnnGraph, device: Device) -> Sparse:
     """
     xp = device.xp
     count, width = graph.indices.shape[0], graph.indices.shape[1] - 1
+    if width == 0:
+        return device.sparse.csr_matrix((count, count), dtype=np.float32)
     if 2 * count * width >= 2**31:
         raise ValueError(
             f"{count:,} points with {width + 1} neighbours each could make over 2**31 edges: "
@@ -29,7 +31,7 @@ def fuzzy_graph(graph: KnnGraph, device: Device) -> Sparse:
     # 1 - (a + b - ab) = (1 - a)(1 - b), so in logarithms the union is one sparse sum.
     log_absence = xp.empty((count, width), np.float32)
     step = device.rows_per_batch(16 * width)
-    for start in range(0, count if width else 0, step):
+    for start in range(0, count, step):
         strengths = membership_strengths(graph.distances[start : start + step, 1:], device)
         log_absence[start : start + step] = xp.log1p(-xp.clip(strengths, WEAKEST, STRONGEST))
     row_starts = xp.arange(count + 1, dtype=np.int32) * width

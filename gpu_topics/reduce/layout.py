@@ -12,11 +12,13 @@ from gpu_topics.reduce import cpu, cuda
 from gpu_topics.reduce.epoch import MOMENTUM_DECAY, NEGATIVES, POSITIVES, VARIANCE_DECAY, Epoch
 from gpu_topics.reduce.start import start_layout
 
+FEWEST_EPOCHS, MOST_EPOCHS = 100, 200
+CPU_MOVES = 10_000_000  # points times epochs, between those two
 PHASES = 4  # epochs after which a point meets the same neighbours again
 WEIGHT_UNITS = 2**16  # weights are summed as integers, which add up the same in any order
-FIRST_STEP, LAST_STEP = 1.0, 0.02
+FIRST_STEP, LAST_STEP = 1.0, 0.01  # about how far a point may move along an axis in an epoch
 REPULSION = 4.0  # all of a point's negative samples against all of its neighbours
-RAMP = 0.3
+WARM_UP = 0.3  # share of the epochs over which repulsion grows to that
 
 
 def umap_layout(
@@ -38,7 +40,7 @@ def umap_layout(
         graph: Their neighbours, which cuML takes.
         fuzzy: `fuzzy_graph(graph)`, which the other engines take.
         min_dist: How tightly points may pack, from 0 to 1.
-        n_epochs: By default, fewer for more points.
+        n_epochs: By default 200, falling to 100 for large inputs on a CPU. cuML has its own.
 
     Returns:
         (n, n_components) float32 on the device, the same for the same input and seed.
@@ -57,14 +59,16 @@ def umap_layout(
         return cuda.cuml_layout(start, graph, min_dist, n_epochs, int(rng.integers(2**31)), device)
     a, b = curve_parameters(min_dist)
     neighbors = sample_neighbors(fuzzy, device)
-    epochs = schedule(n_epochs or default_epochs(len(start)), a, b, rng)
+    epochs = schedule(n_epochs or default_epochs(len(start), device), a, b, rng)
     if isinstance(device, CudaDevice):
         return cuda.optimize(start, neighbors, epochs, device)
     return cpu.optimize(start, neighbors, epochs)
 
 
-def default_epochs(count: int) -> int:
-    return 200
+def default_epochs(count: int, device: Device) -> int:
+    if isinstance(device, CudaDevice):
+        return MOST_EPOCHS
+    return min(max(CPU_MOVES // count, FEWEST_EPOCHS), MOST_EPOCHS)
 
 
 def curve_parameters(min_dist: float) -> tuple[float, float]:
@@ -112,6 +116,6 @@ def schedule(n_epochs: int, a: float, b: float, rng: np.random.Generator) -> Ite
             step = LAST_STEP + (FIRST_STEP - LAST_STEP) * (1 - done) ** 2
             step *= math.sqrt(1 - VARIANCE_DECAY ** (number + 1))
             step /= 1 - MOMENTUM_DECAY ** (number + 1)
-            repulsion = REPULSION * POSITIVES / NEGATIVES * min(1, 0.1 + done / RAMP)
+            repulsion = REPULSION * POSITIVES / NEGATIVES * min(1, 0.1 + done / WARM_UP)
             yield Epoch(np.float32(a), np.float32(b), np.float32(repulsion), np.float32(step), key)
             advance(1)

@@ -9,13 +9,16 @@ POWER_ITERATIONS = 6
 SMOOTHING_STEPS = 6
 START_RADIUS = 5.0  # root mean square distance from the centre
 JITTER = 0.01  # parts duplicates, and fills the dimensions that the data lack
+JITTER_ROWS = 4093  # then the noise repeats, so that the host's work does not grow with n
 
 
 def start_layout(
     vectors: Array, fuzzy: Sparse, n_components: int, rng: np.random.Generator, device: Device
 ) -> Array:
-    """Principal components, averaged over the graph a few times: most of a spectral start's
-    benefit, with nothing that can fail to converge and no special case for a disconnected graph.
+    """Principal components, averaged over the graph a few times.
+
+    Averaging tends towards a spectral start, but cannot fail to converge and needs no special case
+    for a disconnected graph.
     """
     xp = device.xp
     count = len(vectors)
@@ -33,8 +36,7 @@ def start_layout(
     radius = xp.sqrt((layout * layout).sum(axis=1).mean())
     layout *= START_RADIUS / xp.maximum(radius, 1e-6)
 
-    # Noise for a sample, repeated: the host's work does not grow with the corpus.
-    noise = rng.standard_normal((min(count, PCA_SAMPLE - 3), n_components), np.float32)
+    noise = rng.standard_normal((min(count, JITTER_ROWS), n_components), np.float32)
     return layout + device.asarray(JITTER * noise)[xp.arange(count) % len(noise)]
 
 
