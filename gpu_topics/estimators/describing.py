@@ -21,8 +21,7 @@ class Describing(Encoding):
         """These topics with fresh weights, words and aspects."""
         with self._running() as device:
             settings = WordSettings(self.top_n_words, self.diversity or None)
-            vectors = self._encoded_words if self._has_encoder else document_means
-            return describe(topics, settings, device, vectors)
+            return describe(topics, settings, device, document_means)
 
     def _encoded_words(self, topics: Topics, terms: np.ndarray, device: Device) -> Array:
         return self._encode(topics.vocabulary.take(terms), device)

@@ -12,7 +12,7 @@ from gpu_topics.represent.ctfidf import inverse_frequencies, term_weights
 from gpu_topics.represent.mmr import select_diverse
 from gpu_topics.topics import Topics, Words
 
-CANDIDATES_PER_WORD = 2
+CANDIDATES_PER_WORD = 1.7  # with more, MMR trades frequent words for rare ones and loses coherence
 
 # Vectors, in the space of the topics' centres, for some columns of the vocabulary.
 WordVectors = Callable[[Topics, np.ndarray, Device], Array]
@@ -30,7 +30,8 @@ class WordSettings:
 def document_means(topics: Topics, terms: np.ndarray, device: Device) -> Array:
     """A word's direction is the mean of its documents, each standing at the centre of its leaf.
 
-    That needs neither an encoder nor the documents, so it also serves a loaded model.
+    This is the default even where there is an encoder: its vectors for lone words gave less
+    coherent and less distinct topics. It needs no documents, so it also serves a loaded model.
     """
     uses = device.csr(topics.leaves.term_counts[:, terms].T)
     return device.sparse_dense(uses, device.asarray(topics.leaves.centers))
@@ -70,7 +71,7 @@ def with_weights(
     if settings.diversity is None or not weights.nnz:
         entries = top_entries(weights, settings.count, device)
     else:
-        entries = top_entries(weights, CANDIDATES_PER_WORD * settings.count, device)
+        entries = top_entries(weights, round(CANDIDATES_PER_WORD * settings.count), device)
         is_word = entries >= 0
         terms, rows = np.unique(weights.indices[entries[is_word]], return_inverse=True)
         candidates = np.full(entries.shape, -1)
