@@ -1,1 +1,1 @@
-"""The map of the documents and the notebook figures. Plotly loads with the figures' modules."""
+"""The map of the documents and the notebook figures. Plotly loads with the first figure."""

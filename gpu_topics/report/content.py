@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.device import Device
+from gpu_topics.plots.figure import aspect_text
 from gpu_topics.plots.layout import DocumentMap, label_places
 from gpu_topics.plots.style import OUTLIER_COLOR, readable_name, topic_colors
 from gpu_topics.report.breakdowns import Breakdown, Periods
@@ -117,11 +118,7 @@ def _wording(level: Topics, topic: int, is_own: bool) -> dict[str, Any]:
         "label": readable_name(level, topic, LABEL_WORDS) if has_name else "",
         "words": [word for word, _ in words],
         "weights": [round(100 * weight / top) for _, weight in words],
-        "notes": {
-            name: value if isinstance(value, str) else ", ".join(word for word, _ in value if word)
-            for name, value in aspects.items()
-            if value
-        },
+        "notes": {name: aspect_text(value) for name, value in aspects.items() if value},
     }
 
 

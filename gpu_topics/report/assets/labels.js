@@ -3,7 +3,8 @@
 const SPLIT_RADIUS = 65; // pixels; a topic wider than this gives way to its children
 const OVERVIEW_TOPICS = 60; // a model with no more shows its own topics from the start
 const LINE_WIDTH = 9; // in em
-const GAP = 5;
+const GAP = 4;
+const SHIFTS = [[0, 0], [0, -0.7], [0, 0.7], [-0.6, 0], [0.6, 0]]; // tried in turn, in half labels
 
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `600 100px ${getComputedStyle(document.body).fontFamily}`;
@@ -45,24 +46,36 @@ function drawLabels(view) {
     .map((node) => ({ node, ...view.toScreen(...node.place) }))
     .filter(({ x, y }) => x > 0 && x < view.width && y > 0 && y < view.height);
   const largest = Math.max(...visible.map(({ node }) => node.size));
+  const bottom = view.height - byId("caption").offsetHeight;
   labelBoxes = [];
   for (const { node, x, y } of visible) {
     node.wrapped ??= wrapped(node.label);
     const size = 11 + 4 * Math.sqrt(node.size / largest);
     const reachX = (size * node.wrapped.width) / 2 + GAP;
     const reachY = (size * node.wrapped.height) / 2 + GAP;
-    const box = { node, size, reachX, reachY };
-    box.x = Math.min(Math.max(x, reachX), view.width - reachX);
-    box.y = Math.min(Math.max(y, reachY), view.height - reachY);
-    if (!labelBoxes.some((other) => overlap(box, other))) labelBoxes.push(box);
+    const inside = (at, reach, room) => Math.min(Math.max(at, reach), room - reach);
+    const free = SHIFTS.map(([right, down]) => ({
+      node,
+      size,
+      reachX,
+      reachY,
+      x: inside(x + right * reachX, reachX, view.width),
+      y: inside(y + down * reachY, reachY, bottom),
+    })).find((box) => !labelBoxes.some((other) => overlap(box, other)));
+    if (free) labelBoxes.push(free);
   }
   byId("labels").replaceChildren(
     ...labelBoxes.map(({ node, size, x, y }) => {
-      const color = `color-mix(in oklab, ${node.color} 38%, #0c1018)`;
+      const color = `color-mix(in oklab, ${colorOnMap(node)} 42%, #0c1018)`;
       const style = `left: ${x}px; top: ${y}px; font-size: ${size}px; color: ${color}`;
       return element("span", { style, dir: "auto" }, node.wrapped.text);
     }),
   );
+}
+
+// A subtopic's points have the colour of the topic that it is part of.
+function colorOnMap(node) {
+  return node.levels[0] > state.level ? colorOnMap(node.parent) : node.color;
 }
 
 function overlap(a, b) {

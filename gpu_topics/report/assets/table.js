@@ -9,7 +9,7 @@ const columns = {
   id: { title: "#", width: 44, order: 1, value: (node) => node.id ?? Infinity },
   name: { title: "Topic", order: 1, value: (node) => node.name },
   matches: { title: "Matches", width: 80, order: -1, value: matches },
-  size: { title: "Documents", width: 100, order: -1, value: (node) => node.size },
+  size: { title: "Documents", width: 108, order: -1, value: (node) => node.size },
   trend: { title: "Trend", width: 96, order: -1, value: change },
 };
 let sorting = { key: "size", order: -1 };
