@@ -139,13 +139,7 @@ def find_clusters(
     min_samples = settings.min_samples or min(USUAL_MIN_SAMPLES, size - 1)
     tree = spanning_tree(layout, min_samples, device, engine)
     method = settings.selection if settings.outliers == "hdbscan" else "leaf"
-    while True:
-        labels, strengths = select_clusters(condense(tree, size), method)
-        # A margin, since a few leaves lose their documents to their neighbours.
-        is_enough = labels.max() + 1 >= 1.25 * (settings.wanted_topics - 1)
-        if is_enough or settings.min_topic_size or size <= SMALLEST_TOPIC_SIZE:
-            break
-        size = max(SMALLEST_TOPIC_SIZE, size * 2 // 3)
+    labels, strengths = select_clusters(condense(tree, size), method)
     if labels.max() < 0:
         return np.zeros_like(labels), np.ones_like(strengths)
     return labels, strengths
@@ -192,10 +186,13 @@ def _settle(
     """Places landmarks and lets them decide, so that `transform` will agree with the fit."""
     landmarks = _landmarks(vectors, leaves, group_of_leaf, settings, device)
     rows, similarities = nearest_landmarks(vectors, landmarks, device)
-    sizes = np.bincount(judge(rows, similarities, landmarks).leaves, minlength=len(group_of_leaf))
-    sizes[0] = 0
-    is_kept = sizes >= min(settings.min_topic_size or SMALLEST_TOPIC_SIZE, sizes.max())
-    is_kept[0] = True
+    least = settings.min_topic_size or SMALLEST_TOPIC_SIZE
+    is_kept = _large_leaves(judge(rows, similarities, landmarks), len(group_of_leaf), least)
+    if is_kept[1:].sum() < settings.wanted_topics and not settings.min_topic_size:
+        # Too few leaves for the topics that are wanted, so each landmark becomes one.
+        group_of_leaf = np.append(-1, group_of_leaf[landmarks.leaves])
+        landmarks = landmarks._replace(leaves=np.arange(1, len(group_of_leaf), dtype=np.int32))
+        is_kept = _large_leaves(judge(rows, similarities, landmarks), len(group_of_leaf), least)
 
     # Only the points of a dropped leaf can have another nearest landmark now.
     stays = is_kept[landmarks.leaves]
@@ -211,6 +208,12 @@ def _settle(
     assignment = judge(rows, similarities, landmarks)
     ties = _ties(edges, assignment.leaves, int(is_kept.sum()), device)
     return Discovery(assignment, group_of_leaf[is_kept], landmarks, ties)
+
+
+def _large_leaves(assignment: Assignment, leaf_count: int, least: int) -> np.ndarray:
+    """Marks leaf 0, the largest of the others, and all that have `least` points."""
+    sizes = np.bincount(assignment.leaves, minlength=leaf_count)[1:]
+    return np.append(True, sizes >= min(least, sizes.max()))
 
 
 def _landmarks(
