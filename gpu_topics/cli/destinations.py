@@ -29,5 +29,5 @@ def check_free(paths: Sequence[Path], overwrite: bool, folder: Path | None = Non
 
 def check_not_inputs(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
     for path in filter(Path.exists, paths):
-        if any(path.samefile(source.expanduser()) for source in inputs):
+        if any(map(path.samefile, inputs)):
             raise InputError(f"{path} is an input and would be replaced. Choose another --out.")

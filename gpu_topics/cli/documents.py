@@ -76,7 +76,7 @@ def read_embeddings(path: Path | None, rows: int) -> np.ndarray | None:
     if path is None:
         return None
     try:
-        matrix = np.lib.format.open_memmap(path.expanduser(), "r")
+        matrix = np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError):
         raise InputError(
             f"{path} is not a whole .npy file of numbers. Make one with `gpu-topics embed` or "

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from gpu_topics.progress import log
 
@@ -58,7 +59,7 @@ def one_line(error: Exception) -> str | None:
 
 
 def _rewrite(record: logging.LogRecord) -> bool:
-    if "files" not in record.pathname.split("gpu_topics")[-1]:  # theirs quote the user's words
+    if Path(record.pathname).parent.name != "files":  # theirs quote the user's words
         record.msg, record.args = with_options(record.getMessage()), ()
     return True
 

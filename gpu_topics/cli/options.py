@@ -122,6 +122,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(quiet: bool, **values: Any) -> None:
+        values |= {name: v.expanduser() for name, v in values.items() if isinstance(v, Path)}
         built = {
             name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in groups.items()

@@ -20,7 +20,7 @@ class Run:
     """Creating one checks that the folder can take it. Other files there are never touched."""
 
     def __init__(self, folder: Path, options: TableOptions, overwrite: bool) -> None:
-        self.folder, self.options = folder.expanduser(), options
+        self.folder, self.options = folder, options
         self.model, self.report = self.folder / MODEL, self.folder / REPORT
         self.documents, self.topics = self._tables(options.format or "csv")
         is_earlier_run = is_model(self.model)

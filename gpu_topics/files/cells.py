@@ -43,5 +43,8 @@ def _written(cell: Any) -> str | None:
     if isinstance(cell, list | dict):
         return json.dumps(cell, ensure_ascii=False, default=_written)
     if isinstance(cell, bytes):
-        return base64.b64encode(cell).decode()
+        try:
+            return cell.decode()
+        except UnicodeDecodeError:
+            return base64.b64encode(cell).decode()
     return None if cell is None else str(cell)

@@ -13,11 +13,16 @@ HEAD_ROWS = 30  # searched for the header
 NAMES_SHOWN = 30
 # Three words in a row, or a run of a script that is written without spaces.
 PROSE = r"\pL\S*\s+\S*\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
+NESTED = r'^(\{"|\[["{\[])'  # JSON
 PROSE_SHARE = 0.3  # of a column's filled cells
 
 
 def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def has_name(names: Sequence[str], wanted: str | None) -> bool:
+    return wanted is not None and folded(wanted) in map(folded, names)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -32,8 +37,9 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> int:
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are named {wanted!r}. Rename all but one of them.")
     if not found:
+        hint = " If this is a table, give --input-format csv." if names == ["text"] else ""
         raise InputError(
-            f"there is no column {wanted!r}. Give {option} one of these: {listed(names)}."
+            f"there is no column {wanted!r}. Give {option} one of these: {listed(names)}.{hint}"
         )
     return found[0]
 
@@ -65,17 +71,18 @@ def is_text(kind: pa.DataType) -> bool:
 
 def _share(column: pa.ChunkedArray, pattern: str) -> float:
     filled = column.filter(pc.not_equal(column, ""))
-    return pc.mean(pc.match_substring_regex(filled, pattern)).as_py() or 0
+    is_nested = pc.match_substring_regex(filled, NESTED)
+    return pc.mean(pc.and_not(pc.match_substring_regex(filled, pattern), is_nested)).as_py() or 0
 
 
 def find_header(head: Sequence[Sequence[str]], wanted: str | None) -> int | None:
-    """The first row that names the text column, or else that is more than a title's one cell."""
+    """The first row that names the text column, or else that reaches past the table's middle."""
     widths = [filled_width(row) for row in head]
     if not any(widths):
         return None
-    is_wide = median_low(filter(None, widths)) > 1
-    rows = [at for at, width in enumerate(widths) if width > is_wide]
-    named = [at for at, row in enumerate(head) if wanted and folded(wanted) in map(folded, row)]
+    usual = median_low(filter(None, widths))
+    rows = [at for at, width in enumerate(widths) if 2 * width > usual]
+    named = [at for at, row in enumerate(head) if has_name(row, wanted)]
     return next((at for at in named if at in rows), (named or rows)[0])
 
 

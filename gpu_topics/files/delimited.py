@@ -7,11 +7,10 @@ parser takes over: it names the line of a stray quote, where Arrow would swallow
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +18,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpu_topics.files.cells import TEXT
-from gpu_topics.files.columns import HEAD_ROWS, filled_width, find_header, remark_on_title
-from gpu_topics.files.source import BATCH_CHARACTERS, FIELD_LIMIT, Source
+from gpu_topics.files.columns import HEAD_ROWS, filled_width, find_header, has_name, remark_on_title
+from gpu_topics.files.source import BATCH_CHARACTERS, FIELD_LIMIT, LINE_LIMIT, Source
 
 DELIMITERS = [",", ";", "\t", "|"]
 NO_DELIMITER = "\x1f"  # for one column, whose texts may hold any punctuation
@@ -35,7 +34,7 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Iterator[pa.
         start = source.read_block(stream, HEAD_CHARACTERS)
         parser = _Parser(source, source.options.delimiter or delimiter or _sniff(start))
         block = parser.read_header(start)
-        is_regular = True
+        is_regular = not parser.is_spaced
         yield pa.table([pa.array([], TEXT)] * len(parser.names), parser.names)
         while block := block + source.read_block(stream, BATCH_CHARACTERS):
             table = None
@@ -45,10 +44,8 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Iterator[pa.
                 is_regular = table is not None
             yield parser.parse_any(block, stream) if table is None else table
             block = ""
-    if count := parser.oddities["blank"]:
-        source.remark(f"{count:,} blank lines are not counted as rows.")
-    if count := parser.oddities["short"]:
-        source.remark(f"{count:,} rows have fewer cells than the header; the rest are left empty.")
+    if count := parser.short_rows:
+        source.remark(f"rows shorter than the header were filled with empty cells: {count:,}.")
 
 
 def _sniff(start: str) -> str:
@@ -63,10 +60,14 @@ def _sniff(start: str) -> str:
 
 def _close_quote(block: str, stream: IO[str]) -> str:
     lines, is_open = [], block.count('"') % 2
-    while is_open and len(lines) < BLOCK_EXTENSIONS and (line := stream.readline()):
+    while is_open and len(lines) < BLOCK_EXTENSIONS and (line := stream.readline(LINE_LIMIT)):
         lines.append(line)
         is_open ^= line.count('"') % 2
     return "".join(lines)
+
+
+def _is_spaced(names: list[str]) -> bool:
+    return {name[:1] for name in names[1:]} == {" "}
 
 
 class _Parser:
@@ -75,7 +76,8 @@ class _Parser:
         self.has_quotes = not source.options.no_quotes
         self.names: list[str] = []
         self.lines_read = 0
-        self.oddities: Counter[str] = Counter()
+        self.short_rows = 0
+        self.is_spaced = False  # as in "id, text"
 
     def read_header(self, start: str) -> str:
         """Sets `names`, and returns what follows them."""
@@ -90,12 +92,34 @@ class _Parser:
         at = find_header(head, self.source.options.text_column)
         if at is None:
             raise self.source.error("there are no rows in it.")
-        remark_on_title(self.source, head[:at])
         self.names = head[at]
+        self._check_header(head[:at], head[at + 1 :])
+        remark_on_title(self.source, head[:at])
+        if _is_spaced(self.names) and not self.is_spaced:
+            self.is_spaced = True
+            self.source.remark(f"spaces after {self.delimiter!r} count as part of the delimiter.")
+            return self.read_header(start)
         if len(self.names) == 1 and not self.source.options.delimiter:
             self.delimiter = NO_DELIMITER
         offset, self.lines_read = ends[at]
         return start[offset:]
+
+    def _check_header(self, above: list[list[str]], below: list[list[str]]) -> None:
+        """Refuses readings that the file itself does not bear out."""
+        options, names = self.source.options, self.names
+        if options.delimiter or has_name(names, options.text_column):
+            return
+        if len(names) == 1 and (marks := [mark for mark in DELIMITERS if mark in names[0]]):
+            raise self.source.error(
+                f"cannot tell what separates the columns of {names[0][:60]!r}. "
+                f"Name it, as in --delimiter {marks[0]!r}."
+            )
+        title = next((row[0] for row in above if filled_width(row)), None)
+        if title and (_is_spaced(names) or any(row and len(row) != len(names) for row in below)):
+            raise self.source.error(
+                f"cannot tell whether {title[:60]!r} is a title or the header. "
+                "Name the documents' column with --text-column."
+            )
 
     def parse_regular(self, block: str) -> pa.Table | None:
         """None unless each quote is in its place and each row has the header's width."""
@@ -114,19 +138,16 @@ class _Parser:
                 content,
                 pyarrow.csv.ReadOptions(column_names=positions, block_size=len(content) + 1),
                 pyarrow.csv.ParseOptions(
-                    self.delimiter,
+                    delimiter=self.delimiter,
                     quote_char=self.has_quotes and '"',
                     newlines_in_values=True,
-                    ignore_empty_lines=len(self.names) > 1,
+                    ignore_empty_lines=False,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, TEXT)),
             )
         except pa.ArrowInvalid:
             return None
-        lines = _line_ends(text) + (block[-1] not in "\r\n")
-        if lines > len(table):
-            self.oddities["blank"] += lines - len(table) - sum(map(_line_ends, table.columns))
-        self.lines_read += lines
+        self.lines_read += block.count("\n") or block.count("\r")
         return table.rename_columns(self.names)
 
     def parse_any(self, block: str, stream: IO[str]) -> pa.Table:
@@ -136,10 +157,7 @@ class _Parser:
         rows, width, done = [], len(self.names), 0
         try:
             for row in reader:
-                if len(row) != width:
-                    row = self._fitted(row, self.lines_read + done + 1)
-                if row:
-                    rows.append(row)
+                rows.append(row if len(row) == width else self._fitted(row, done))
                 done = reader.line_num
                 if done >= len(lines):
                     break
@@ -157,24 +175,23 @@ class _Parser:
         columns = [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
         return pa.table(columns, self.names)
 
-    def _fitted(self, row: list[str], line: int) -> list[str]:
-        width = len(self.names)
-        if width > 1 and len(row) <= 1 and not filled_width(row):
-            self.oddities["blank"] += 1
-            return []
-        if filled_width(row) > width:
+    def _fitted(self, row: list[str], lines_before: int) -> list[str]:
+        width, filled = len(self.names), filled_width(row)
+        if filled > width:
             raise self.source.error(
                 f"this row has {len(row)} cells but the header has {width}. Put quotes around "
                 f"texts that hold {self.delimiter!r}, or name another --delimiter.",
-                line,
+                self.lines_read + lines_before + 1,
             )
-        self.oddities["short"] += 0 < len(row) < width
+        self.short_rows += filled > 0 and len(row) < width
         return row[:width] + [""] * (width - len(row))
 
-    def _reader(self, lines: Iterable[str], strict: bool) -> "csv._reader":
+    def _reader(self, lines: Iterable[str], strict: bool) -> Any:
         quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
-        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=strict)
-
-
-def _line_ends(texts: pa.Array) -> int:
-    return pc.sum(pc.count_substring_regex(texts, "\r\n?|\n")).as_py() or 0
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quoting=quoting,
+            strict=strict,
+            skipinitialspace=self.is_spaced,
+        )

@@ -3,14 +3,16 @@
 import glob
 import lzma
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpu_topics.files.cells import TEXT
+from gpu_topics.files.cells import TEXT, as_text
 from gpu_topics.files.columns import listed
 from gpu_topics.files.delimited import read_delimited
 from gpu_topics.files.options import ReadOptions
@@ -33,8 +35,9 @@ SUFFIXES = {
     ".json": "json",
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "xlsx"),
-    **dict.fromkeys([".txt", ".text", ".md", ".rst", ""], "txt"),
+    **dict.fromkeys([".txt", ".text", ".md", ".rst"], "txt"),
 }
+GRIDS = ("csv", "tsv", "xlsx")
 FILES_PER_BATCH = 1024
 
 
@@ -46,7 +49,8 @@ def find_sources(names: Sequence[str], options: ReadOptions, out: Path | None) -
         found = [str(path)] if path.exists() else sorted(glob.glob(str(path), recursive=True))
         if not found:
             raise InputError(f"There is no file or folder {name}. Check the path.")
-        paths += map(Path, found)
+        matches = dict.fromkeys(map(Path, found))  # ** matches folders and their files too
+        paths += (match for match in matches if matches.keys().isdisjoint(match.parents))
     sources = []
     for path in paths:
         if not path.is_dir() and not path.is_file():
@@ -60,17 +64,34 @@ def read_source(source: Source) -> Iterator[pa.Table]:
     kind = source.options.input_format or _format_of(source.path)
     if kind is None and not source.members:
         raise source.error(f"unknown kind of file. Give --input-format: {', '.join(READERS)}.")
+    empty_rows = 0
     try:
         for table in (_read_members if source.members else READERS[str(kind)])(source):
             if any(map(_is_too_long, table.columns)):
                 raise source.too_long()
-            yield table
+            # In a single column, an empty row is a blank document.
+            is_grid = kind in GRIDS and table.num_columns > 1 and not source.members
+            filled = _without_empty_rows(table) if is_grid else table
+            empty_rows += len(table) - len(filled)
+            yield filled
     except PermissionError:
         raise
     except (OSError, EOFError, lzma.LZMAError, pa.ArrowInvalid) as error:
         raise source.error(
             f"it is cut short, damaged or not what its name says ({error}). Export it again."
         ) from None
+    if empty_rows:
+        source.remark(f"rows with no cell filled are not counted: {empty_rows:,}.")
+
+
+def _without_empty_rows(table: pa.Table) -> pa.Table:
+    is_empty = np.ones(len(table), bool)
+    for column in table.columns:
+        blank = pc.match_substring_regex(as_text(column), r"^\s*$").fill_null(True)
+        is_empty &= blank.to_numpy()
+        if not is_empty.any():
+            return table
+    return table.filter(~is_empty)
 
 
 def _format_of(path: Path) -> str | None:
@@ -90,7 +111,9 @@ def _in_folder(folder: Path, options: ReadOptions, out: Path | None) -> list[Sou
     if out and folder.resolve() in out.resolve().parents:
         results = folder / out.resolve().relative_to(folder.resolve())
         files = [path for path in files if not path.is_relative_to(results)]
-    kinds = {path: options.input_format or _format_of(path) for path in files}
+    kinds = {
+        path: options.input_format or (_format_of(path) if path.suffix else "txt") for path in files
+    }
     texts = [path for path in files if kinds[path] == "txt"]
     tables = [path for path in files if kinds[path] not in ("txt", None)]
     taken = texts if len(texts) > len(tables) else tables
@@ -111,7 +134,7 @@ def _read_members(source: Source) -> Iterator[pa.Table]:
         paths = source.members[start : start + FILES_PER_BATCH]
         names = [path.relative_to(source.path).as_posix() for path in paths]
         names = [name.encode(errors="backslashreplace").decode() for name in names]
-        texts = [_read_whole(Source(path, source.options)) for path in paths]
+        texts = [_read_whole(replace(source, path=path, members=())) for path in paths]
         yield pa.table({"file": pa.array(names, TEXT), "text": pa.array(texts, TEXT)})
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from gpu_topics.files.cells import TEXT, as_text
-from gpu_topics.files.columns import find_column, folded, guess_text_column
+from gpu_topics.files.columns import find_column, folded, guess_text_column, is_text
 from gpu_topics.files.formats import find_sources, read_source
 from gpu_topics.files.options import ReadOptions
 from gpu_topics.files.source import InputError, Source
@@ -82,7 +82,12 @@ class Inputs:
         for table in read_source(source):
             for key, field in zip(_keys(table), table.schema, strict=True):
                 known = self._fields.setdefault(key, field.with_nullable(True))
-                self._fields[key] = known.with_type(_common_type(known.type, field.type))
+                if known.type == pa.null():
+                    self._fields[key] = known.with_type(field.type)
+                elif field.type not in (known.type, pa.null()):
+                    self._fields[key] = known.with_type(TEXT)
+                    if not (is_text(known.type) and is_text(field.type)):
+                        source.remark_on_type(field.name)
                 seen.add(key)
             if self.row_count < SAMPLE_ROWS:
                 self._sample.append(table.slice(0, SAMPLE_ROWS))
@@ -118,8 +123,3 @@ def _keys(table: pa.Table) -> Iterator[Key]:
     for name in map(folded, table.column_names):
         yield name, before[name]
         before[name] += 1
-
-
-def _common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
-    kinds = {first, second} - {pa.null()}
-    return TEXT if len(kinds) > 1 else next(iter(kinds), first)

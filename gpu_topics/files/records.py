@@ -31,7 +31,7 @@ def read_json(source: Source, has_lines: bool = False) -> Iterator[pa.Table]:
     with source.open_text(newline=None) as stream:
         block = stream.read(BATCH_CHARACTERS)
         is_list = block.lstrip().startswith("[")
-        if is_list or not (has_lines or ONE_LINE_RECORDS.match(block)):
+        if is_list or not (has_lines or ONE_LINE_RECORDS.match(block) or not block.strip()):
             records = _records_in(_decode(block + stream.read(), source), source)
             for start in range(0, len(records), BATCH_ROWS):
                 yield _table(records[start : start + BATCH_ROWS], source)
@@ -45,7 +45,7 @@ def read_json(source: Source, has_lines: bool = False) -> Iterator[pa.Table]:
             lines_read, blank = lines_read + len(lines), blank + len(lines) - len(records)
             block = source.read_block(stream, BATCH_CHARACTERS)
     if blank:
-        source.remark(f"{blank:,} blank lines are not counted as rows.")
+        source.remark(f"blank lines are not counted as rows: {blank:,}.")
 
 
 def _decode_lines(lines: list[str], source: Source, lines_read: int) -> list[Any]:
@@ -116,7 +116,12 @@ def _column(values: Sequence[Any], name: str, source: Source) -> pa.Array:
     if kinds <= {bool}:
         return pa.array(values)
     if kinds == {bytes}:
-        return narrowed(pa.array(values, TEXT), pa.int64(), pa.float64())
+        numbers = narrowed(pa.array(values, TEXT), pa.int64(), pa.float64())
+        if numbers.type == TEXT:
+            source.remark_on_type(name)
+        return numbers
+    if len(kinds) > 1:
+        source.remark_on_type(name)
     if kinds != {str}:
         values = [v if isinstance(v, str | NOTHING) else _json(v, source) for v in values]
     try:

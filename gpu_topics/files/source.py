@@ -1,6 +1,7 @@
 """What every reader is given: one input, how to open it, and where to leave remarks."""
 
 import io
+import logging
 import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,11 +47,14 @@ class Source:
             line,
         )
 
-    def remark(self, message: str) -> None:
-        """Warns once, however often the file is read."""
+    def remark(self, message: str, level: int = logging.WARNING) -> None:
+        """Says it once, however often the file is read and however many of a folder's do so."""
         if message not in self._remarks:
             self._remarks.add(message)
-            log.warning(f"{self.path}: {message}")
+            log.log(level, f"{self.path}: {message}")
+
+    def remark_on_type(self, column: str) -> None:
+        self.remark(f"{column!r} is kept as text: no one type holds it as written.", logging.INFO)
 
     def open_bytes(self) -> IO[bytes]:
         suffix = self.path.suffix.lower()
@@ -71,10 +75,9 @@ class Source:
         encoding = self.options.encoding or self._detect_encoding()
         try:
             with io.TextIOWrapper(self.open_bytes(), encoding, newline=newline) as stream:
-                if stream.read(1) == "\ufeff":
-                    yield stream
-                    return
+                mark_length = int(stream.read(1) == "\ufeff")  # few codecs drop a BOM
             with io.TextIOWrapper(self.open_bytes(), encoding, newline=newline) as stream:
+                stream.read(mark_length)
                 yield stream
         except UnicodeDecodeError as error:
             near = error.object[max(0, error.start - 20) : error.end + 20]
@@ -87,23 +90,24 @@ class Source:
         import chardet
 
         with self.open_bytes() as stream:
-            samples = iter(lambda: stream.read(SAMPLE_BYTES), b"")
+            samples = iter(lambda: stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES), b"")
             first = next(samples, b"")
             later = (sample for sample in islice(samples, SAMPLES_SEARCHED) if not sample.isascii())
             sample = next(later, first) if first.isascii() else first
-        encoding = chardet.detect(
+        guess = chardet.detect(
             sample,
+            max_bytes=len(sample) + 1,
             encoding_era=chardet.EncodingEra.MODERN_WEB,
             compat_names=False,
-            prefer_superset=not sample.isascii(),
+            prefer_superset=True,
         )["encoding"]
-        if encoding is None:
-            raise self.error("this is not a text file. Check its name, or give --input-format.")
-        if encoding == "ascii":
+        if guess and guess.startswith("utf"):
+            return guess
+        # One bad byte must stop the reading, and not turn all other letters into another script's.
+        if guess is None or _is_mostly_utf8(sample):
             return "utf-8"
-        if not encoding.startswith("utf"):
-            self.remark(f"read as {encoding}. If letters look wrong, give --encoding.")
-        return encoding
+        self.remark(f"read as {guess}. If letters look wrong, give --encoding.")
+        return guess
 
     def read_block(self, stream: IO[str], characters: int) -> str:
         """About that many characters, up to the end of a line."""
@@ -111,3 +115,8 @@ class Source:
         if len(rest) == LINE_LIMIT:
             raise self.error(f"a line is longer than the limit of {LINE_LIMIT:,} characters.")
         return block + rest
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    letters = len(sample.decode(errors="ignore")) - len(sample.decode("ascii", "ignore"))
+    return letters >= sample.decode(errors="replace").count("\ufffd")

@@ -1,13 +1,20 @@
 """One sheet of a spreadsheet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
 import pyarrow as pa
 
 from gpu_topics.files.cells import TEXT, as_text, narrowed
-from gpu_topics.files.columns import HEAD_ROWS, find_header, folded, listed, remark_on_title
+from gpu_topics.files.columns import (
+    HEAD_ROWS,
+    find_header,
+    folded,
+    has_name,
+    listed,
+    remark_on_title,
+)
 from gpu_topics.files.source import Source
 
 WHOLE_LIMIT = 1e21  # above it, a number is written with an exponent
@@ -19,7 +26,7 @@ def read_workbook(source: Source) -> Iterator[pa.Table]:
     try:
         with load_workbook(source.seekable()) as book:
             sheet = _chosen_sheet(book, source)
-            rows = sheet.to_python()
+            rows = _rows(sheet)
     except CalamineError as error:
         raise source.error(
             f"cannot open it as a workbook ({error}). Save it again as xlsx, with no password."
@@ -37,15 +44,11 @@ def _chosen_sheet(book: Any, source: Source) -> Any:
     chosen = [name for name in names if wanted is None or folded(name) == folded(wanted)]
     if not chosen:
         raise source.error(f"there is no sheet {wanted!r}. Give --sheet one of {listed(names)}.")
-    sheets = list(map(book.get_sheet_by_name, chosen))
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     if len(filled) == 1:
         return filled[0]
-    fitting = [
-        sheet
-        for sheet in filled
-        if column and any(folded(column) in map(folded, row) for row in _head(sheet))
-    ]
+    fitting = [sheet for sheet in filled if any(has_name(row, column) for row in _head(sheet))]
     if len(fitting) != 1:
         options = listed([sheet.name for sheet in filled])
         raise source.error(f"it has several sheets. Give --sheet one of {options}.")
@@ -54,12 +57,15 @@ def _chosen_sheet(book: Any, source: Source) -> Any:
 
 
 def _head(sheet: Any) -> list[list[str]]:
-    return [[_written(cell) or "" for cell in row] for row in sheet.to_python(nrows=HEAD_ROWS)]
+    return [[_written(cell) or "" for cell in row] for row in _rows(sheet, HEAD_ROWS)]
 
 
-def _column(cells: tuple[Any, ...]) -> pa.Array:
+def _rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
+    return sheet.to_python(nrows=count, preserve_errors=True, empty_as_none=True)
+
+
+def _column(values: Sequence[Any]) -> pa.Array:
     """Typed if all the filled cells are of one kind, else each as text."""
-    values = [None if cell == "" else cell for cell in cells]
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {date, datetime}:  # midnight is read as a date
         values = [datetime(*v.timetuple()[:3]) if type(v) is date else v for v in values]
@@ -78,4 +84,4 @@ def _written(cell: Any) -> str | None:
         return f"{cell:.0f}"
     if isinstance(cell, bool):
         return str(cell).lower()
-    return None if cell is None else str(cell)
+    return None if cell is None else str(getattr(cell, "value", cell))  # that of an error: #N/A
