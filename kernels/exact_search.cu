@@ -104,25 +104,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
     ProductTile products[COLUMNS / TILE];
 #pragma unroll
     for (int tile = 0; tile < COLUMNS / TILE; tile++) wmma::fill_fragment(products[tile], 0.f);
-    Loader loader;
-    loader.fetch(shared.vectors, 0, dimension);
-    for (int start = 0; start < dimension; start += CHUNK) {
-      loader.store(chunk);
-      __syncthreads();
-      loader.fetch(shared.vectors, start + CHUNK, dimension);
+    Loader().sweep(shared.vectors, dimension, chunk, [&](int step) {
+      RowTile rows;
+      wmma::load_matrix_sync(rows, &chunk[warp * TILE][step], Loader::STRIDE);
 #pragma unroll
-      for (int step = 0; step < CHUNK; step += TILE) {
-        RowTile rows;
-        wmma::load_matrix_sync(rows, &chunk[warp * TILE][step], Loader::STRIDE);
-#pragma unroll
-        for (int tile = 0; tile < COLUMNS / TILE; tile++) {
-          ColumnTile columns;
-          wmma::load_matrix_sync(columns, &chunk[QUERIES + tile * TILE][step], Loader::STRIDE);
-          wmma::mma_sync(products[tile], rows, columns, products[tile]);
-        }
+      for (int tile = 0; tile < COLUMNS / TILE; tile++) {
+        ColumnTile columns;
+        wmma::load_matrix_sync(columns, &chunk[QUERIES + tile * TILE][step], Loader::STRIDE);
+        wmma::mma_sync(products[tile], rows, columns, products[tile]);
       }
-      __syncthreads();
-    }
+    });
 
 #pragma unroll
     for (int tile = 0; tile < COLUMNS / TILE; tile += 2) {

@@ -237,28 +237,18 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS)
     wmma::fill_fragment(products[turn], 0.f);
   }
 
-  Loader loader;
-  loader.fetch(shared.vectors, 0, dimension);
-  for (int start = 0; start < dimension; start += CHUNK) {
-    loader.store(chunk);
-    __syncthreads();
-    loader.fetch(shared.vectors, start + CHUNK, dimension);
-    if (own < total) {
+  Loader().sweep(shared.vectors, dimension, chunk, [&](int step) {
+    if (own >= total) return;
+    RowTile rows;
+    wmma::load_matrix_sync(rows, &chunk[own][step], Loader::STRIDE);
 #pragma unroll
-      for (int step = 0; step < CHUNK; step += TILE) {
-        RowTile rows;
-        wmma::load_matrix_sync(rows, &chunk[own][step], Loader::STRIDE);
-#pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-          if (partners[turn] < 0) continue;
-          ColumnTile columns;
-          wmma::load_matrix_sync(columns, &chunk[partners[turn]][step], Loader::STRIDE);
-          wmma::mma_sync(products[turn], rows, columns, products[turn]);
-        }
-      }
+    for (int turn = 0; turn < TURNS; turn++) {
+      if (partners[turn] < 0) continue;
+      ColumnTile columns;
+      wmma::load_matrix_sync(columns, &chunk[partners[turn]][step], Loader::STRIDE);
+      wmma::mma_sync(products[turn], rows, columns, products[turn]);
     }
-    __syncthreads();
-  }
+  });
 
 #pragma unroll
   for (int turn = 0; turn < TURNS; turn++) {

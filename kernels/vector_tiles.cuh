@@ -40,6 +40,21 @@ struct ChunkLoader {
       if (row < ROWS) *(uint4*)&chunk[row][column] = pieces[pass];
     }
   }
+
+  // The whole block passes the rows through `chunk`, and calls `multiply` for each 16 dimensions.
+  template <class Multiply>
+  __device__ __forceinline__ void sweep(const __half* const* rows, int dimension,
+                                        __half (*chunk)[STRIDE], Multiply multiply) {
+    fetch(rows, 0, dimension);
+    for (int start = 0; start < dimension; start += CHUNK) {
+      store(chunk);
+      __syncthreads();
+      fetch(rows, start + CHUNK, dimension);
+#pragma unroll
+      for (int step = 0; step < CHUNK; step += TILE) multiply(step);
+      __syncthreads();
+    }
+  }
 };
 
 #endif
