@@ -8,15 +8,37 @@ if TYPE_CHECKING:
     from gpu_topics.estimators.bertopic import BERTopic
     from gpu_topics.loading import load
     from gpu_topics.neighbors import knn_graph
+    from gpu_topics.representation import (
+        KeyBERTInspired,
+        MaximalMarginalRelevance,
+        OpenAI,
+        TextGeneration,
+    )
+    from gpu_topics.vectorizers import ClassTfidfTransformer
 
 __version__ = "0.1.0"
-__all__ = ["BERTopic", "embed", "knn_graph", "load"]
+__all__ = [
+    "BERTopic",
+    "ClassTfidfTransformer",
+    "KeyBERTInspired",
+    "MaximalMarginalRelevance",
+    "OpenAI",
+    "TextGeneration",
+    "embed",
+    "knn_graph",
+    "load",
+]
 
 MODELS = ("BERTopic",)
 
 # Imported on first use, so that `import gpu_topics` and `--help` answer at once.
 _MODULES = {
     "BERTopic": "estimators.bertopic",
+    "ClassTfidfTransformer": "vectorizers",
+    "KeyBERTInspired": "representation",
+    "MaximalMarginalRelevance": "representation",
+    "OpenAI": "representation",
+    "TextGeneration": "representation",
     "embed": "embedding",
     "knn_graph": "neighbors",
     "load": "loading",

@@ -38,6 +38,14 @@ class Examples(NamedTuple):
     texts: pa.Array  # null where a saved model left the text out
 
 
+class Memo(NamedTuple):
+    """What a representation wrote, so that topics which an edit leaves alone can keep it."""
+
+    recipe: tuple[str, ...]  # digests of the rules for terms, and of the representation
+    rows: int  # the training documents at the time
+    descriptions: Mapping[int, Any]  # by a hash of each topic's rows
+
+
 @dataclass(frozen=True, eq=False)
 class Topics:
     """Documents belong to leaves, and leaves to topics.
@@ -54,6 +62,7 @@ class Topics:
         weights: (topics, terms), c-TF-IDF or a count model's own word weights.
         titles: Custom names that the fit was given, which also stand in for `word_names`.
         aspects: Further descriptions by name: for each topic, words or a text.
+        memos: One for each aspect, and under "Main" for words that a representation chose.
     """
 
     leaves: Leaves
@@ -71,6 +80,7 @@ class Topics:
     custom_names: Mapping[int, str] = field(default_factory=dict)
     titles: frozenset[str] = frozenset()
     aspects: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
+    memos: Mapping[str, Memo] = field(default_factory=dict)
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -152,6 +162,18 @@ class Topics:
 
 
 Describe = Callable[[Topics], Topics]  # fills in `weights`, `words` and `aspects`
+
+
+def as_words(description: Any) -> Words:
+    """From a text, a list of words or (word, weight) pairs, without empty padding."""
+    items = [description] if isinstance(description, str) else description
+    pairs = ((item, 1) if isinstance(item, str) else item for item in items)
+    return [(str(word), float(weight)) for word, weight in pairs if word]
+
+
+def is_name(description: Any) -> bool:
+    """A language model's name is held as in bertopic: as the only word, with the weight 1."""
+    return len(description) == 1 and description[0][1:] == (1,)
 
 
 def number_by_size(groups: np.ndarray, leaf_sizes: np.ndarray) -> np.ndarray:

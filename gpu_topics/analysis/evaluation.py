@@ -10,8 +10,9 @@ from gpu_topics.analysis.tokens import documents_of
 from gpu_topics.arrays import group_totals
 from gpu_topics.chunks import Chunks, row_blocks
 from gpu_topics.device import Array, Device
+from gpu_topics.represent.words import spell, top_entries
 from gpu_topics.terms import TermSettings, find_terms
-from gpu_topics.topics import Topics
+from gpu_topics.topics import Topics, is_name
 
 TOP_WORDS = 10
 WINDOW = 10
@@ -22,10 +23,10 @@ def evaluate(
     topics: Topics, words: Chunks, settings: TermSettings, labels: np.ndarray | None, device: Device
 ) -> dict[str, float]:
     """`labels` has a class from 0 up for each training document, or -1 to leave it out."""
-    lists = [
-        [word for word, _ in topics.words[topic][:TOP_WORDS]]
-        for topic in topics.ids[topics.ids >= 0].tolist()
-    ]
+    described = [topics.words[topic] for topic in topics.ids.tolist()]
+    if any(map(is_name, described)):  # a language model's names have replaced the words
+        described = spell(topics, topics.weights, top_entries(topics.weights, TOP_WORDS, device))
+    lists = [[word for word, _ in pairs[:TOP_WORDS]] for pairs in described[-topics.count :]]
     shown = [word for terms in lists for word in terms]
     coherences = npmi([" ".join(terms).split() for terms in lists], words, settings, device)
     coherences = coherences[~np.isnan(coherences)]

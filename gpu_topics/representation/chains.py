@@ -1,0 +1,191 @@
+"""Reads `representation_model` as named chains, and runs them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpu_topics.arrays import group_totals
+from gpu_topics.device import Device
+from gpu_topics.progress import log
+from gpu_topics.represent.words import spell, top_entries
+from gpu_topics.representation.foreign import COUNTERPARTS, Foreign, adopt
+from gpu_topics.representation.naming import Namer
+from gpu_topics.representation.step import Context, Descriptions, Step, Unsaved
+from gpu_topics.topics import Memo, Topics
+
+MAIN = "Main"
+CANDIDATES = 30  # words that a chain starts from
+COLUMNS = ("Topic", "Count", "Name", "CustomName", "Representation", "Representative_Docs")
+SAVED_STEPS = {name: kind for name, kind in COUNTERPARTS.items() if name != "OpenAI"}
+
+Chains = dict[str, list[Step]]
+
+
+def read_chains(model: Any) -> Chains:
+    """One representation or a list of them is the chain "Main"; a dict names its chains."""
+    if not isinstance(model, Mapping):
+        model = {} if model is None else {MAIN: model}
+    for name in model:
+        if not isinstance(name, str) or name in COLUMNS:
+            raise ValueError(
+                f"An aspect's name must be a string other than {COLUMNS}, not {name!r}."
+            )
+    return {name: [_as_step(link) for link in _links(chain)] for name, chain in model.items()}
+
+
+def adopt_all(model: Any) -> Any:
+    """`representation_model` in the same shape, with our counterparts of bertopic's objects."""
+    if isinstance(model, Mapping):
+        return {name: adopt_all(chain) for name, chain in model.items()}
+    return [adopt(link) for link in model] if isinstance(model, list | tuple) else adopt(model)
+
+
+def chains_to_json(chains: Chains) -> dict[str, Any]:
+    """None for a chain that is not plain data, or that would contact an endpoint."""
+
+    def plain(chain: list[Step]) -> Any:
+        if any(type(step) not in SAVED_STEPS.values() for step in chain):
+            return None
+        steps = [[type(step).__name__, _settings(step)] for step in chain]
+        try:
+            return json.loads(json.dumps(steps, default=np.generic.item))
+        except TypeError:
+            return None
+
+    return {name: plain(chain) for name, chain in chains.items()}
+
+
+def chains_from_json(saved: dict[str, Any]) -> Chains:
+    return {
+        name: [Unsaved()]
+        if steps is None
+        else [SAVED_STEPS[kind](**given) for kind, given in steps]
+        for name, steps in saved.items()
+    }
+
+
+def run_chains(chains: Chains, context: Context, terms: str, is_fit: bool) -> Topics:
+    """The topics of `context` with their aspects, and with the words of the chain "Main".
+
+    Args:
+        terms: A digest of the rules for counting and weighing terms.
+        is_fit: A chain that fails then leaves default words, so that the fit is not lost.
+    """
+    topics = context.topics
+    described, recipes = {}, {}
+    orphans: Chains = {name: [Unsaved()] for name in topics.memos if name != MAIN}
+    for name, chain in (orphans | chains).items():
+        memo, recipe = topics.memos.get(name), (terms, digest(chain))
+        known = _recall(memo, topics) if memo else {}
+        if Unsaved() in chain:
+            if name == MAIN and memo and memo.recipe[0] != recipe[0]:
+                continue  # the user asked for other words
+            recipe = memo.recipe if memo else recipe
+            described[name] = _keep(name, known, topics)
+        else:
+            try:
+                described[name] = _run(
+                    chain, context, known if memo and memo.recipe == recipe else {}
+                )
+            except Exception as error:
+                if not is_fit:
+                    raise
+                log.warning(
+                    f"The representation {name!r} failed with {type(error).__name__}, so it shows "
+                    "the default words. The fit is kept. To try again and see the whole error, "
+                    "call update_topics(docs, representation_model=...)."
+                )
+                described[name] = dict(topics.words)
+        recipes[name] = recipe
+    words = described.pop(MAIN, topics.words)
+    return remember(replace(topics, words=words, aspects=described), recipes)
+
+
+def remember(topics: Topics, recipes: Mapping[str, Any]) -> Topics:
+    """Notes these descriptions by each topic's documents, since an edit may change its id."""
+    rows, described = len(topics.labels), {MAIN: topics.words, **topics.aspects}
+    marks = _marks(topics, rows) if recipes else {}
+    memos = {
+        name: Memo(tuple(recipe), rows, {mark: described[name][t] for t, mark in marks.items()})
+        for name, recipe in recipes.items()
+    }
+    return replace(topics, memos=memos)
+
+
+def _run(chain: list[Step], context: Context, known: Descriptions) -> Descriptions:
+    topics, words = context.topics, dict(context.topics.words)
+    if chain and not isinstance(chain[0], Namer):
+        count = max(CANDIDATES, *map(len, words.values()))
+        entries = top_entries(topics.weights, count, context.device)
+        words = dict(zip(words, spell(topics, topics.weights, entries), strict=True))
+    for step in chain:
+        if isinstance(step, Namer) and step is chain[-1]:
+            return step.describe(context, words, known)
+        words = step.describe(context, words)
+    return words
+
+
+def _keep(name: str, known: Descriptions, topics: Topics) -> Descriptions:
+    if changed := sum(topic >= 0 and topic not in known for topic in topics.words):
+        log.warning(
+            f"{changed:,} of {topics.count:,} topics have changed and show default words for "
+            f"{name!r}, since this model lacks the representation that wrote it. Give it as "
+            "representation_model= to load or to update_topics."
+        )
+    return {**topics.words, **known}
+
+
+def _recall(memo: Memo, topics: Topics) -> Descriptions:
+    """Earlier descriptions of the topics whose documents are the same, apart from later ones."""
+    marks = _marks(topics, memo.rows).items()
+    return {topic: memo.descriptions[mark] for topic, mark in marks if mark in memo.descriptions}
+
+
+def _marks(topics: Topics, rows: int) -> dict[int, int]:
+    """For each topic, a hash of its documents among the first `rows`, if it has any."""
+    labels = topics.labels[:rows]
+    hashes = pd.util.hash_array(np.arange(1, len(labels) + 1))
+    sums = group_totals(hashes, topics.positions(labels), len(topics.ids), Device()).tolist()
+    # Deleted topics join -1, whose words must not pass for theirs.
+    return {t: mark + (t < 0) for t, mark in zip(topics.ids.tolist(), sums, strict=True) if mark}
+
+
+def _links(chain: Any) -> list[Any]:
+    return list(chain) if isinstance(chain, list | tuple) else [] if chain is None else [chain]
+
+
+def _as_step(link: Any) -> Step:
+    link = adopt(link)
+    if not isinstance(link, type) and callable(getattr(link, "extract_topics", None)):
+        return Foreign(link)
+    if not isinstance(link, Step):
+        found = f"the class {link.__name__}" if isinstance(link, type) else type(link).__name__
+        raise TypeError(
+            "representation_model takes objects like KeyBERTInspired(), or with an extract_topics "
+            f"method: one, a list, or a dict of those. It does not take {found}."
+        )
+    link.check()
+    return link
+
+
+def _settings(step: Any) -> dict[str, Any]:
+    return {field.name: getattr(step, field.name) for field in fields(step) if field.init}
+
+
+def digest(value: Any) -> str:
+    """Of what decides an answer; not of where, how fast or with which key it is asked for."""
+    incidental = {"client", "base_url", "api_key", "timeout", "retries", "concurrency"}
+
+    def outline(item: Any) -> Any:
+        if isinstance(item, Step) and is_dataclass(item):
+            return {k: v for k, v in _settings(item).items() if k not in incidental}
+        if isinstance(item, np.generic):
+            return item.item()
+        return getattr(getattr(item, "model", item), "name_or_path", type(item).__name__)
+
+    return hashlib.sha256(json.dumps(value, default=outline).encode()).hexdigest()[:16]
