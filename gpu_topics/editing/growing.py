@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from gpu_topics.arrays import membership, normalized
+from gpu_topics.arrays import membership
 from gpu_topics.assembly import assemble, measure_leaves
 from gpu_topics.corpus import Corpus
 from gpu_topics.counter import TermCounter
@@ -20,7 +20,7 @@ from gpu_topics.editing.leaves import (
     numbered,
     united_vocabulary,
 )
-from gpu_topics.editing.novelty import ComparedVectors, novel_leaves
+from gpu_topics.editing.novelty import ComparedVectors, group_like, novel_leaves
 from gpu_topics.landmarks import Assignment, Landmarks, assign
 from gpu_topics.pipeline import choose_sample
 from gpu_topics.progress import StageTimer
@@ -47,11 +47,10 @@ def grown(
     is_closed = hasattr(settings.clusterer, "n_clusters")  # the user fixed the number of topics
     least = settings.topic_size(len(topics.leaf_of_row) + count)
     # A user's reducer and clusterer hold the state of the first fit, which a refit would overwrite.
-    settings = replace(
-        settings, min_topic_size=least, outliers="auto", reducer=None, clusterer=None
-    )
+    settings = replace(settings, reducer=None, clusterer=None)
+    settings = replace(settings, min_topic_size=least, outliers="auto", wanted_topics=1)
     sample = choose_sample(count, source.dimension, settings, device)
-    compared = ComparedVectors(source, count, old, device)
+    compared = ComparedVectors(source, count, topics, device)
     with timer("embed"):
         vectors = compared.read(sample)
     found = discover(vectors, settings, device, engine, timer)
@@ -60,7 +59,7 @@ def grown(
         centers = measure_leaves(vectors, leaves, groups, device).centers
         is_new = novel_leaves(compared, sample, leaves, centers, groups) & (not is_closed)
         themes = np.full(len(groups), -1)
-        themes[is_new] = _themes(centers[is_new], topics)
+        themes[is_new] = group_like(centers[is_new], topics)
         added, new_ids, in_sample = _settle(vectors, found, themes, topics, least, device)
         topic_of_leaf = np.append(topics.topic_of_leaf, next_id + new_ids)
         geometry = measure_leaves(vectors, in_sample.leaves, topic_of_leaf, device)
@@ -86,27 +85,6 @@ def grown(
         both = joined(topics, batch, np.arange(len(topic_of_leaf)), topic_of_leaf, counter.settings)
         room = counter.settings.max_features or max(VOCABULARY_ROOM, len(topics.vocabulary))
         return _with_commonest_terms(both, room)
-
-
-def _themes(centers: np.ndarray, topics: Topics) -> np.ndarray:
-    """Groups new leaves as finely as the known topics group theirs.
-
-    The batch's own grouping would not do: it cuts a batch on one theme into many.
-    """
-    if len(centers) < 2:
-        return np.zeros(len(centers), np.int64)
-    from scipy.cluster.hierarchy import fcluster, linkage
-
-    groups = np.unique(topics.topic_of_leaf[1:], return_inverse=True)[1]
-    counts = np.bincount(groups)
-    sums = membership(groups, len(counts)) @ normalized(topics.leaves.centers[1:], Device())
-    # The mean cosine of pairs of leaves: within each topic, and with the nearest other topic.
-    products = sums @ sums.T
-    within = (products.diagonal() - counts)[counts > 1] / (counts * (counts - 1))[counts > 1]
-    np.fill_diagonal(products, 0)
-    between = (products / np.outer(counts, counts)).max(axis=1)
-    border = (np.median(between) + (np.median(within) if len(within) else 1)) / 2
-    return fcluster(linkage(centers, "average", "cosine"), 1 - border, "distance") - 1
 
 
 def _settle(

@@ -5,14 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
 
+from gpu_topics.arrays import best_in_group, membership
 from gpu_topics.corpus import Corpus
+from gpu_topics.device import Device
+from gpu_topics.editing.leaves import majorities
 from gpu_topics.editing.names import renumbered
 from gpu_topics.editing.novelty import ComparedVectors, novel_leaves
 from gpu_topics.landmarks.rule import judge
-from gpu_topics.topics import Topics
+from gpu_topics.levels.partition import default_resolution
+from gpu_topics.topics import Topics, arrange, number_by_size
 
 RELATED_SHARE = 1 / 3  # of either topic's documents, which two related topics have in common
+INERTIA = 2.0  # how many times stronger a tie must be to take leaves from their earlier topic
 
 
 class Change(NamedTuple):
@@ -23,19 +29,51 @@ class Change(NamedTuple):
     documents: int  # of the refit: in `topic`, and also near `previous` if there is one
 
 
+def steadied(topics: Topics, compared: ComparedVectors, corpus: Corpus) -> Topics:
+    """Groups the refit's leaves as the earlier topics did, unless the graph clearly says otherwise.
+
+    Many groupings are about equally good, and a slightly different corpus picks another. So each
+    part that an earlier and a fresh topic have in common follows the largest part of one of them.
+    """
+    leaves, earlier = _earlier_topics(topics, compared, corpus)
+    old_of_leaf = majorities(leaves, earlier + 1, len(topics.topic_of_leaf))[1:]
+    pairs = np.column_stack([old_of_leaf, topics.topic_of_leaf[1:]])
+    pairs, part_of_leaf = np.unique(pairs, axis=0, return_inverse=True)
+    parts, adder = np.arange(len(pairs)), membership(part_of_leaf, len(pairs))
+    sizes, ties = adder @ topics.leaves.sizes[1:], adder @ topics.leaves.ties[1:, 1:] @ adder.T
+    old_head, fresh_head = (
+        best_in_group(sizes, parts, side, side.max() + 1, Device())[side] for side in pairs.T
+    )
+    volumes = np.maximum(np.asarray(ties.sum(axis=1), np.float64).ravel(), 1)
+    by_chance = default_resolution(len(leaves)) * volumes / volumes.sum()
+
+    def pull(heads: np.ndarray) -> np.ndarray:
+        """The edges to a head over those that modularity asks for. Standing alone counts as 1."""
+        lifts = np.asarray(ties[parts, heads]).ravel() / (by_chance * volumes[heads])
+        return np.where(heads == parts, 1, lifts)
+
+    moves = (pairs[:, 0] == 0) | (np.maximum(pull(fresh_head), 1) > INERTIA * pull(old_head))
+    links = np.ones(len(parts)), (parts, np.where(moves, fresh_head, old_head))
+    groups = connected_components(csr_matrix(links, ties.shape), directed=False)[1]
+    topic_of_leaf = number_by_size(groups[part_of_leaf], topics.leaves.sizes)
+    order, level_sizes = arrange(topics.leaves, topic_of_leaf)
+    return replace(topics, topic_of_leaf=topic_of_leaf, order=order, level_sizes=level_sizes)
+
+
 def inherited(
-    topics: Topics, previous: Topics, compared: ComparedVectors, corpus: Corpus, next_id: int
+    topics: Topics, compared: ComparedVectors, corpus: Corpus, next_id: int
 ) -> tuple[Topics, list[Change]]:
     """Matches topics one to one, so that as many documents as possible keep their id.
 
     Args:
-        compared: Has read every text of `corpus` against the landmarks of `previous`.
+        compared: Has read every text of `corpus` against the earlier result.
         next_id: Where the ids of unmatched topics start.
     """
     from scipy.optimize import linear_sum_assignment
 
+    previous = compared.known
     old_ids, fresh_ids = previous.ids[previous.ids >= 0], topics.ids[topics.ids >= 0]
-    shared = _shared_documents(topics, previous, compared, corpus)
+    shared = _shared_documents(topics, compared, corpus)
     sizes, old_sizes = topics.sizes[topics.ids >= 0], previous.sizes[previous.ids >= 0]
     # A topic that has all but gone must not hand its id on through a few strays.
     expected = np.maximum(shared.sum(axis=0), old_sizes * shared.sum() / old_sizes.sum())
@@ -83,18 +121,25 @@ def inherited(
     return result, changes
 
 
-def _shared_documents(
-    topics: Topics, previous: Topics, compared: ComparedVectors, corpus: Corpus
-) -> np.ndarray:
+def _shared_documents(topics: Topics, compared: ComparedVectors, corpus: Corpus) -> np.ndarray:
     """(topics, earlier topics) besides -1: the documents that each pair would share."""
+    leaves, earlier = _earlier_topics(topics, compared, corpus)
+    is_shared = (leaves > 0) & (earlier >= 0)
+    places = tuple(
+        np.searchsorted(side.ids[side.ids >= 0], labels[is_shared])
+        for side, labels in ((topics, topics.topic_of_leaf[leaves]), (compared.known, earlier))
+    )
+    shape = topics.count, compared.known.count
+    return csr_matrix((corpus.copies[is_shared], places), shape).toarray()
+
+
+def _earlier_topics(
+    topics: Topics, compared: ComparedVectors, corpus: Corpus
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's leaf, and its topic by the earlier landmarks: -1 too if its theme is new."""
     leaves = topics.leaf_of_row[corpus.first_row]
     is_new = novel_leaves(
         compared, np.arange(len(leaves)), leaves, topics.leaves.centers, topics.topic_of_leaf
     )
     old_leaves = judge(compared.rows, compared.similarities, compared.landmarks).leaves
-    counts = (leaves > 0) & (old_leaves > 0) & ~is_new[leaves]
-    places = tuple(
-        np.searchsorted(side.ids[side.ids >= 0], side.topic_of_leaf[side_leaves[counts]])
-        for side, side_leaves in ((topics, leaves), (previous, old_leaves))
-    )
-    return csr_matrix((corpus.copies[counts], places), (topics.count, previous.count)).toarray()
+    return leaves, np.where(is_new[leaves], -1, compared.known.topic_of_leaf[old_leaves])

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.arrays import best_in_group, membership, normalized, paired_products, sum_host_rows
@@ -64,7 +63,7 @@ def relabelled(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topi
     order, level_sizes = arrange(leaves, topic_of_leaf)
     heirs = ids[majorities(topics.positions(topics.labels), wanted, len(topics.ids))]
     heir = dict(zip(topics.ids.tolist(), heirs.tolist(), strict=True))
-    heir[-1] = -1 if leaves.sizes[0] else 0
+    heir[-1] = -1 if leaves.sizes[0] else 0  # the name of -1 passes to no topic
     result = replace(
         topics,
         leaves=leaves,
@@ -165,5 +164,5 @@ def _examples(
     best, best_scores = best_examples(
         scores[rows], leaf_of_row[rows], leaf_of_row.max() + 1, Device()
     )
-    texts: pa.Array = corpus.texts.take(corpus.text_of_row[rows[best]])
+    texts = corpus.texts.take(corpus.text_of_row[rows[best]])
     return Examples(rows[best], best_scores, texts)

@@ -130,6 +130,7 @@ class Editing(Describing, TopicModel):
         draft = copy.copy(self)
         vars(draft).update({name: value for name, value in given.items() if value is not None})
         with self._running() as device:
+            draft._check_describing()
             draft._choose_counter(n_gram_range, vectorizer_model)
             result, memory = self.result_, self._memory
             is_same = memory is not None and texts.equals(memory.texts)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,7 @@ from gpu_topics.device import Device, select_engine
 from gpu_topics.discovery import DiscoverySettings
 from gpu_topics.editing.combining import combined
 from gpu_topics.editing.growing import grown
-from gpu_topics.editing.leaves import landmarks_of
-from gpu_topics.editing.lineage import inherited
+from gpu_topics.editing.lineage import inherited, steadied
 from gpu_topics.editing.novelty import ComparedVectors
 from gpu_topics.estimators.arguments import check_share
 from gpu_topics.estimators.core import check_corpus
@@ -22,6 +22,7 @@ from gpu_topics.estimators.editing import Editing, History
 from gpu_topics.estimators.encoding import check_dimension
 from gpu_topics.progress import StageTimer, log
 from gpu_topics.sources import VectorSource
+from gpu_topics.topics import Topics
 from gpu_topics.vectors import as_matrix
 
 CHANGE_COLUMNS = {"Change": str, "Topic": "Int64", "Previous": "Int64", "Name": str, "Count": int}
@@ -163,23 +164,30 @@ class Updating(Editing):
         if y is not None:
             raise ValueError("y and previous both say what the topics' ids are. Give one.")
         previous._check_space(self, source.dimension)
-        return ComparedVectors(source, len(corpus.texts), landmarks_of(previous.result_), device)
+        return ComparedVectors(source, len(corpus.texts), previous.result_, device)
+
+    def _steadied(self, topics: Topics, source: VectorSource, corpus: Corpus) -> Topics:
+        """Topics that the user defined, by a clusterer, a number or names, stay as found."""
+        is_grouped = topics.count < topics.level_sizes[0]
+        is_free = is_grouped and self.nr_topics in (None, "auto") and not topics.custom_names
+        if is_free and isinstance(source, ComparedVectors):
+            return steadied(topics, source, corpus)
+        return topics
 
     def _inherit(self, previous: Any, source: VectorSource, corpus: Corpus, y: Any) -> None:
         """Ends a fit that read from `_compared`."""
         self._history = History(keeps_ids=y is not None)
         if isinstance(source, ComparedVectors):
             next_id = previous._next_id
-            self._topics, changes = inherited(
-                self.result_, previous.result_, source, corpus, next_id
-            )
+            self._topics, changes = inherited(self.result_, source, corpus, next_id)
             new = tuple(c.topic for c in changes if c.kind == "new" and c.topic is not None)
             self._history = History(True, next_id, new, tuple(changes))
 
     def _check_space(self, other: "Updating", dimension: int) -> None:
         """Vectors of `other`, which have this dimension, must compare with this model's."""
         check_dimension(dimension, self.result_.centers.shape[1], "the other model's")
-        if len({self.encoder_name_, other.encoder_name_} - {None}) > 1:
+        # A model goes by the same last name with or without its owner, and in any folder.
+        if len({Path(name).name for name in (self.encoder_name_, other.encoder_name_) if name}) > 1:
             raise ValueError(
                 f"One model embeds with {self.encoder_name_} and the other with "
                 f"{other.encoder_name_}, so their topics cannot be compared. "
