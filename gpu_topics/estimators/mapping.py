@@ -42,7 +42,7 @@ class Mapping(Core):
         check_rows(len(texts), embeddings=embeddings, reduced_embeddings=places)
         if embeddings is not None and not isinstance(self, Encoding):
             raise ValueError(f"{type(self).__name__} counts words: leave embeddings out.")
-        rows = np.flatnonzero(~is_blank(texts))
+        rows = written = np.flatnonzero(~is_blank(texts))
         if not len(rows):
             raise ValueError(f"None of the {len(texts):,} documents has any text to show.")
         with self._running() as device:
@@ -65,7 +65,7 @@ class Mapping(Core):
                 vectors, basis = self._vectors(texts, firsts, leaves, embeddings, device)
                 text_of_row = sample.text_of_row[np.searchsorted(ascending, rows)]
                 points = lay_out(vectors, device)[text_of_row]
-        return DocumentMap(leaves, rows, points, basis, is_training)
+        return DocumentMap(leaves, rows, points, basis, is_training, len(rows) < len(written))
 
     def _was_fitted_on(self, texts: pa.LargeStringArray, device: Device) -> bool:
         """A loaded model knows its documents by its examples and by each leaf's term counts."""

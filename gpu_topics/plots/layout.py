@@ -14,7 +14,7 @@ from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics
 
 MAP_POINTS = 50_000
 NEIGHBORS = 15
-MIN_DIST = 0.15  # looser than for clustering, so that single documents can be pointed at
+MIN_DIST = 0.08  # looser than for clustering, so that single documents can be pointed at
 CORE_SHARE = 0.9  # of the points; the others are drawn in towards them
 
 
@@ -24,6 +24,7 @@ class DocumentMap(NamedTuple):
     points: np.ndarray  # (rows, 2)
     basis: str  # what nearness means, to complete "Nearby documents have ..."
     is_training: bool
+    is_sample: bool  # some documents with text are not shown
 
 
 def sample_rows(

@@ -29,7 +29,7 @@ class Scatter:
         self.names, self.points = names, documents.points
         self.texts = None if texts is None else texts.take(documents.rows).to_pylist()
         shown, total = len(labels), len(documents.leaves)
-        self.note = f"A sample of {shown:,} of {total:,} documents" if shown < total else ""
+        self.note = f"A sample of {shown:,} of {total:,} documents" if documents.is_sample else ""
 
     def figure(self, has_labels: bool, frame: Frame) -> Figure:
         colors, labels = self._look(np.arange(len(self.names)), [*self.names.values()], frame)

@@ -39,6 +39,7 @@ def report_content(
     content = {
         "documents": len(documents.leaves),
         "isTraining": documents.is_training,
+        "isSample": documents.is_sample,
         "basis": documents.basis,
         "typicalPoints": EXAMPLES_PER_TOPIC * len(topics.topic_of_leaf),
         "nodes": nodes,

@@ -10,6 +10,8 @@ from gpu_topics.device import Device
 from gpu_topics.represent.words import WordSettings, describe
 from gpu_topics.topics import Topics
 
+MOST_SUBTOPICS = 6000  # at about 500 bytes each, more would crowd out the documents
+
 
 def shown_levels(topics: Topics, device: Device, with_finer: bool) -> list[Topics]:
     """From coarse to fine. Every second level, so that a topic has about four children."""
@@ -18,8 +20,8 @@ def shown_levels(topics: Topics, device: Device, with_finer: bool) -> list[Topic
     counts = {*sizes[own % 2 :: 2], sizes[0], sizes[min(own + 1, len(sizes) - 1)]}
     if own + 2 < len(sizes):
         counts.remove(sizes[own + 1])
-    shown = sorted(count for count in counts if with_finer or count <= topics.count)
-    return [_at_count(topics, count, device) for count in shown]
+    most = max(topics.count, MOST_SUBTOPICS if with_finer else 0)
+    return [_at_count(topics, count, device) for count in sorted(counts) if count <= most]
 
 
 def _at_count(topics: Topics, count: int, device: Device) -> Topics:

@@ -4,7 +4,8 @@ const SPLIT_RADIUS = 65; // pixels; a topic wider than this gives way to its chi
 const OVERVIEW_TOPICS = 60; // a model with no more shows its own topics from the start
 const LINE_WIDTH = 9; // in em
 const GAP = 4;
-const SHIFTS = [[0, 0], [0, -0.7], [0, 0.7], [-0.6, 0], [0.6, 0]]; // tried in turn, in half labels
+// Places tried in turn, in half labels from a topic's centre.
+const SHIFTS = [[0, 0], [0, -0.7], [0, 0.7], [-0.6, 0], [0.6, 0], [0, -1.4], [0, 1.4]];
 
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `600 100px ${getComputedStyle(document.body).fontFamily}`;
@@ -47,6 +48,7 @@ function drawLabels(view) {
     .filter(({ x, y }) => x > 0 && x < view.width && y > 0 && y < view.height);
   const largest = Math.max(...visible.map(({ node }) => node.size));
   const bottom = view.height - byId("caption").offsetHeight;
+  const panels = [byId("zoom"), byId("details")].filter((panel) => panel.offsetParent).map(boxOf);
   labelBoxes = [];
   for (const { node, x, y } of visible) {
     node.wrapped ??= wrapped(node.label);
@@ -61,7 +63,7 @@ function drawLabels(view) {
       reachY,
       x: inside(x + right * reachX, reachX, view.width),
       y: inside(y + down * reachY, reachY, bottom),
-    })).find((box) => !labelBoxes.some((other) => overlap(box, other)));
+    })).find((box) => ![...panels, ...labelBoxes].some((other) => overlap(box, other)));
     if (free) labelBoxes.push(free);
   }
   byId("labels").replaceChildren(
@@ -76,6 +78,11 @@ function drawLabels(view) {
 // A subtopic's points have the colour of the topic that it is part of.
 function colorOnMap(node) {
   return node.levels[0] > state.level ? colorOnMap(node.parent) : node.color;
+}
+
+function boxOf({ offsetLeft, offsetTop, offsetWidth, offsetHeight }) {
+  const [reachX, reachY] = [offsetWidth / 2, offsetHeight / 2];
+  return { x: offsetLeft + reachX, y: offsetTop + reachY, reachX, reachY };
 }
 
 function overlap(a, b) {

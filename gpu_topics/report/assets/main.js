@@ -24,9 +24,9 @@ function applySearch() {
   drawTable();
   let message = "";
   if (found && points.text) {
-    const among = isSample ? `the ${whole(everyPoint.length)} on the map` : whole(content.documents);
+    const among = isSample ? `the ${whole(everyPoint.length)} documents on the map` : plural(content.documents, "document");
     const cut = content.textLimit ? `, within their first ${whole(content.textLimit)} characters` : "";
-    message = `Found in ${plural(found.points.length, "document")} of ${among}${cut}`;
+    message = `Found in ${whole(found.points.length)} of ${among}${cut}`;
   } else if (found) message = `Found in ${plural(listed.length, "topic")}`;
   byId("found").textContent = message;
 }
@@ -43,7 +43,7 @@ function describeReport() {
   byId("search").placeholder = points.text ? "Search documents and topics" : "Search topics";
 
   const shown =
-    drawnPoints.length < content.documents
+    isSample || drawnPoints.length < everyPoint.length
       ? `A sample of ${whole(drawnPoints.length)} documents that includes every topic; sizes count all.`
       : "Each dot is a document.";
   byId("caption").textContent = `${shown} Nearby dots have ${content.basis}. Scroll to zoom, click for details.`;

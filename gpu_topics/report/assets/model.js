@@ -2,10 +2,9 @@
 "use strict";
 
 const content = JSON.parse(document.getElementById("content").textContent);
-const { nodes, points, periods, ownLevel } = content;
+const { nodes, points, periods, ownLevel, isSample } = content;
 const outliers = nodes[0];
 const everyPoint = Array.from(points.x.keys());
-const isSample = everyPoint.length < content.documents;
 
 // From coarse to fine.
 const levels = content.nodeOfLeaf.map((positions) => {
