@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpu_topics.embedding import embed
     from gpu_topics.estimators.bertopic import BERTopic
+    from gpu_topics.estimators.lda import LDA
+    from gpu_topics.estimators.lsa import LSA
+    from gpu_topics.estimators.plsa import PLSA
+    from gpu_topics.estimators.tfidf import TFIDF
     from gpu_topics.loading import load
     from gpu_topics.neighbors import knn_graph
     from gpu_topics.representation import (
@@ -18,6 +22,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "LDA",
+    "LSA",
+    "PLSA",
+    "TFIDF",
     "BERTopic",
     "ClassTfidfTransformer",
     "KeyBERTInspired",
@@ -29,11 +37,15 @@ __all__ = [
     "load",
 ]
 
-MODELS = ("BERTopic",)
+MODELS = ("BERTopic", "LDA", "PLSA", "LSA", "TFIDF")
 
 # Imported on first use, so that `import gpu_topics` and `--help` answer at once.
 _MODULES = {
     "BERTopic": "estimators.bertopic",
+    "LDA": "estimators.lda",
+    "LSA": "estimators.lsa",
+    "PLSA": "estimators.plsa",
+    "TFIDF": "estimators.tfidf",
     "ClassTfidfTransformer": "vectorizers",
     "KeyBERTInspired": "representation",
     "MaximalMarginalRelevance": "representation",

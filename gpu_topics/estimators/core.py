@@ -77,7 +77,7 @@ class Core(BaseEstimator):
         Args:
             representative_docs: False leaves out the only training text that a save holds.
         """
-        topics = shareable(self.result_, representative_docs)
+        topics = self._saved_topics(representative_docs)
         arguments, unsaved = self._saved_arguments()
         values, arrays = self._saved_state()
         estimator = {
@@ -123,6 +123,9 @@ class Core(BaseEstimator):
                     f"To use them again, pass them: load(path, {missing[0]}=...)."
                 )
         return model
+
+    def _saved_topics(self, representative_docs: bool) -> Topics:
+        return shareable(self.result_, representative_docs)
 
     def _saved_class(self) -> str:
         """The name of our class, also for a user's subclass of it."""

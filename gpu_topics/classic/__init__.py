@@ -1,0 +1,1 @@
+"""The maths of the count-based models: TF-IDF, LSA, pLSA and LDA."""
