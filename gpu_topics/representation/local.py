@@ -14,8 +14,10 @@ from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context
 
 NAME_TOKENS, ANSWER_TOKENS = 16, 128  # for our prompt, and for a user's
-# A pipeline's own arguments, which only shape how it returns its text.
-FORMATTING = ("return_full_text", "return_text", "clean_up_tokenization_spaces")
+OPENING = '\nTopic name: "'  # begins the answer, or a small model would write a sentence
+TOKENIZING = ("add_special_tokens", "truncation")
+PIPELINE_ONLY = ("batch_size", "return_full_text", "clean_up_tokenization_spaces")
+NO_CODE = {"trust_remote_code": False}
 
 
 @dataclass
@@ -50,57 +52,46 @@ class TextGeneration(Namer):
     def check(self) -> None:
         super().check()
         check_whole("batch_size", self.batch_size, 1)
-        if not self._is_named and not hasattr(getattr(self.model, "model", None), "generate"):
+        if not self._is_named and getattr(self.model, "task", None) != "text-generation":
             raise TypeError(
-                "TextGeneration takes a model's name, its folder or a transformers pipeline that "
-                f"generates text, not {type(self.model).__name__}."
+                "TextGeneration takes a model's name, its folder or a transformers "
+                f"text-generation pipeline, not {type(self.model).__name__}."
             )
 
     def prepare(self) -> None:
         if self._is_named:
             from transformers import AutoConfig
 
-            AutoConfig.from_pretrained(self.model, trust_remote_code=False)
+            AutoConfig.from_pretrained(self.model, **NO_CODE)
 
     def answer(self, prompts: list[str], context: Context) -> list[str | None]:
         import torch
 
         model, tokenizer = self._load(context.device)
-        given = {k: v for k, v in (self.pipeline_kwargs or {}).items() if k not in FORMATTING}
-        batch_size, truncation = (
-            given.pop("batch_size", self.batch_size),
-            given.pop("truncation", None),
-        )
-        options = self._defaults(given) | {"pad_token_id": tokenizer.pad_token_id} | given
-        is_chat = bool(tokenizer.chat_template) and (self._is_named or self.prompt is None)
-        if is_chat:
+        is_causal = not model.config.is_encoder_decoder
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        tokenizer.padding_side = "left" if is_causal else "right"
+        options = {"batch_size": self.batch_size, **(self.pipeline_kwargs or {})}
+        if tokenizer.chat_template and (self._is_named or self.prompt is None):
             chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
             prompts = tokenizer.apply_chat_template(
                 chats, tokenize=False, add_generation_prompt=True
             )
-        is_seq2seq = model.config.is_encoder_decoder
+            options["add_special_tokens"] = False
+        is_opened = is_causal and self.prompt is None
+        if is_opened:
+            prompts = [prompt + OPENING for prompt in prompts]
 
         answers: list[str | None] = [None] * len(prompts)
         by_length = sorted(range(len(prompts)), key=lambda at: len(prompts[at]))
+        generate = self._generate if self._is_named else self._call_pipeline
         gpus = [model.device] if model.device.type == "cuda" else []
         with torch.random.fork_rng(gpus), progress_bar("Naming topics", len(prompts)) as advance:
             torch.manual_seed(self.random_state)
-            for part in batches(len(prompts), batch_size):
-                inputs = tokenizer(
-                    [prompts[at] for at in by_length[part]],
-                    add_special_tokens=not is_chat,
-                    padding=True,
-                    padding_side="right" if is_seq2seq else "left",
-                    truncation=truncation,
-                    return_token_type_ids=False,
-                    return_tensors="pt",
-                ).to(model.device)
-                tokens = model.generate(**inputs, **options)
-                start = 0 if is_seq2seq else inputs["input_ids"].shape[1]
-                firsts = tokens[:: len(tokens) // len(by_length[part]), start:]
-                texts = tokenizer.batch_decode(firsts, skip_special_tokens=True)
+            for part in batches(len(prompts), options["batch_size"]):
+                texts = generate(model, tokenizer, [prompts[at] for at in by_length[part]], options)
                 for at, text in zip(by_length[part], texts, strict=True):
-                    answers[at] = text
+                    answers[at] = text.partition('"')[0] if is_opened else text
                 advance(len(texts))
         return answers
 
@@ -108,26 +99,40 @@ class TextGeneration(Namer):
     def _is_named(self) -> bool:
         return isinstance(self.model, str | Path)
 
-    def _defaults(self, given: dict[str, Any]) -> dict[str, Any]:
-        if not self._is_named:
-            return {"generation_config": self.model.generation_config}
-        length = {"max_new_tokens": ANSWER_TOKENS if self.prompt else NAME_TOKENS}
-        return {"do_sample": False} | ({} if "max_length" in given else length)
-
     def _load(self, device: Device) -> tuple[Any, Any]:
         """A named model is loaded for each use, so that it holds no memory during a fit."""
+        if not self._is_named:
+            return self.model.model, copy.deepcopy(self.model.tokenizer)
         import transformers
 
-        if self._is_named:
-            safely = {"trust_remote_code": False}
-            config = transformers.AutoConfig.from_pretrained(self.model, **safely)
-            kind: Any = transformers.AutoModelForCausalLM
-            if config.is_encoder_decoder:
-                kind = transformers.AutoModelForSeq2SeqLM
-            dtype = "float32" if device.torch_device == "cpu" else "auto"
-            model = kind.from_pretrained(self.model, dtype=dtype, **safely).to(device.torch_device)
-            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(self.model, **safely)
-        else:
-            model, tokenizer = self.model.model, copy.deepcopy(self.model.tokenizer)
-        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-        return model, tokenizer
+        kind: Any = transformers.AutoModelForCausalLM
+        if transformers.AutoConfig.from_pretrained(self.model, **NO_CODE).is_encoder_decoder:
+            kind = transformers.AutoModelForSeq2SeqLM
+        dtype = "float32" if device.torch_device == "cpu" else "auto"
+        model = kind.from_pretrained(self.model, dtype=dtype, **NO_CODE).to(device.torch_device)
+        return model, transformers.AutoTokenizer.from_pretrained(self.model, **NO_CODE)
+
+    def _generate(
+        self, model: Any, tokenizer: Any, prompts: list[str], given: dict[str, Any]
+    ) -> list[str]:
+        """Without a pipeline, since transformers has none for encoder-decoder models."""
+        reading = {name: value for name, value in given.items() if name in TOKENIZING}
+        inputs = tokenizer(
+            prompts, padding=True, return_token_type_ids=False, return_tensors="pt", **reading
+        )
+        options = {"do_sample": False, "pad_token_id": tokenizer.pad_token_id}
+        if "max_length" not in given:
+            options["max_new_tokens"] = ANSWER_TOKENS if self.prompt else NAME_TOKENS
+        options |= {k: v for k, v in given.items() if k not in (*TOKENIZING, *PIPELINE_ONLY)}
+        tokens = model.generate(**inputs.to(model.device), **options)
+        start = 0 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+        firsts = tokens[:: len(tokens) // len(prompts), start:]
+        return tokenizer.batch_decode(firsts, skip_special_tokens=True)
+
+    def _call_pipeline(
+        self, model: Any, tokenizer: Any, prompts: list[str], given: dict[str, Any]
+    ) -> list[str]:
+        pipeline = copy.copy(self.model)
+        pipeline.tokenizer = tokenizer
+        results = pipeline(prompts, **given | {"return_full_text": False})
+        return [result[0]["generated_text"] for result in results]
