@@ -10,7 +10,7 @@ import pytest
 from scipy.cluster.hierarchy import average, cophenet
 from scipy.spatial.distance import pdist, squareform
 
-from gpu_topics import BERTopic
+from gpu_topics import LSA, BERTopic
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.estimators.visuals import Visuals
 from tests.browser import HOSTILE, chromium, opened
@@ -52,6 +52,12 @@ def test_every_figure_shows_an_edited_name(count):
     model.set_topic_labels({0: "Billing"})
     for name, figure in every_figure(model, texts, embeddings).items():
         assert "Billing" in figure.to_json(), name
+
+
+def test_a_count_model_has_every_figure():
+    model = LSA(4, device="cpu", verbose=False).fit(DOCS)
+    for name, figure in every_figure(model, DOCS).items():
+        assert model.get_topic(0)[0][0] in figure.to_json(), name
 
 
 def test_names_can_be_words_or_an_aspect(model):
@@ -165,7 +171,9 @@ def test_hostile_text_stays_text_in_a_browser(tmp_path):
     with chromium() as browser, opened(browser, path, "#term_rank .gtitle") as page:
         for key in figures:
             shown = page.locator(f"#{key} text").all_text_contents()
-            assert shown.count(name) >= (1 if key == "term_rank" else 2), key
+            assert ["".join(text.split()) for text in shown].count("".join(name.split())) >= (
+                1 if key == "term_rank" else 2
+            ), key
         for number, trace in enumerate(figures["documents"].data):
             for point in (at for at, text in enumerate(trace.hovertext) if "onerror" in text):
                 place = [{"curveNumber": number, "pointNumber": point}]

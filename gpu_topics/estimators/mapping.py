@@ -1,8 +1,10 @@
 """How a model maps documents: from the fit's graph where it can, or else from a sample."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from gpu_topics.arrays import normalized, sum_host_rows
@@ -26,6 +28,10 @@ BY_MEANING = "a similar meaning"
 
 
 class Mapping(Core):
+    # Those of the count models, which have no embeddings.
+    transform: Callable[..., Any]
+    predict_topics: Callable[..., Any]
+
     def _map(
         self,
         texts: pa.LargeStringArray,
@@ -106,7 +112,9 @@ class Mapping(Core):
         """Also gives the embeddings, where they were given or are few enough to keep."""
         topics = self.result_
         if not isinstance(self, Encoding):
-            raise NotImplementedError
+            labels, shares = self.predict_topics(texts)
+            leaves = pd.Index(topics.topic_of_leaf).get_indexer(labels)  # each topic is one leaf
+            return Assignment(leaves, shares), None
         assert topics.landmarks is not None
         corpus = build_corpus(texts) if embeddings is None else nonblank_corpus(texts, embeddings)
         source = self._source(corpus, embeddings, device)
@@ -140,7 +148,9 @@ class Mapping(Core):
         """Unit vectors for these rows from the best that the model has, and what they tell."""
         topics, texts = self.result_, texts.take(rows)
         if not isinstance(self, Encoding):
-            vectors, basis = self.transform(texts), "a similar mix of topics"
+            mixes = self.transform(self.counter_.count(texts, topics.vocabulary))
+            # The roots of shares, so that a document's lesser topics count too.
+            vectors, basis = np.sign(mixes) * np.sqrt(np.abs(mixes)), "a similar mix of topics"
         elif embeddings is not None or self._has_encoder:
             given = None if embeddings is None else embeddings[rows]
             source = self._source(nonblank_corpus(texts, given), given, device)
@@ -152,6 +162,6 @@ class Mapping(Core):
         else:
             vectors, basis = topics.leaves.centers[leaves[rows]], "a similar topic"
         # Equal vectors would all take the same few neighbours, and be laid out as a star.
-        vectors = normalized(device.to_host(vectors), Device())
+        vectors = normalized(vectors, Device())
         vectors += np.random.default_rng(0).normal(0, 0.02 / vectors.shape[1] ** 0.5, vectors.shape)
         return device.asarray(normalized(vectors, Device()), device.vector_dtype), basis

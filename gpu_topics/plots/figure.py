@@ -18,7 +18,7 @@ Figure: TypeAlias = "plotly.graph_objects.Figure"
 Names: TypeAlias = dict[int, str]  # the topics to show, in order, with their names as plain text
 
 LONGEST_NAME, LONGEST_HOVER, HOVER_LINE = 45, 400, 60
-ROW_PIXELS = 16  # for a label on an axis
+ROW_PIXELS, LETTER_PIXELS = 16, 7  # of a label
 
 
 class Frame(NamedTuple):
@@ -92,8 +92,8 @@ def shortened(text: str, length: int = LONGEST_NAME) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def label(text: object) -> str:
-    return escaped(shortened(str(text)))
+def label(text: object, length: int = LONGEST_NAME) -> str:
+    return escaped(shortened(str(text), length))
 
 
 def hover(*paragraphs: object) -> str:
@@ -110,4 +110,4 @@ def label_axis(labels: Iterable[object], **settings: Any) -> dict[str, Any]:
 
 
 def downward_axis(labels: list[Any], **settings: Any) -> dict[str, Any]:
-    return label_axis(labels, range=[len(labels) - 0.5, -0.5], ticksuffix=" ", **settings)
+    return label_axis(labels, range=[len(labels) - 0.5, -0.5], ticklabelstandoff=5, **settings)

@@ -15,7 +15,9 @@ from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics
 MAP_POINTS = 50_000
 NEIGHBORS = 15
 MIN_DIST = 0.08  # looser than for clustering, so that single documents can be pointed at
+TOPIC_PULL = 0.25
 CORE_SHARE = 0.9  # of the points; the others are drawn in towards them
+CORE_RADIUS = 10  # UMAP's usual scale, which DataMapPlot counts on
 
 
 class DocumentMap(NamedTuple):
@@ -61,18 +63,20 @@ def _framed(points: np.ndarray) -> np.ndarray:
     radii = np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
     core = np.quantile(radii, CORE_SHARE)
     beyond = np.maximum(radii / core - 1, 0)
-    return points / radii * (np.minimum(radii / core, 1) + np.log1p(4 * beyond) / 4)
+    return CORE_RADIUS * points / radii * (np.minimum(radii / core, 1) + np.log1p(4 * beyond) / 4)
 
 
 def vectors_from_words(topics: Topics, leaves: np.ndarray, counts: csr_matrix) -> np.ndarray:
-    """Stand-ins for embeddings: a document's leaf, moved towards the leaves that use its words."""
+    """Stand-ins for embeddings: the leaves that use a document's words, and a pull to its topic."""
     host = Device()
-    centers = normalized(topics.leaves.centers - topics.leaves.centers.mean(axis=0), host)
+    middle = topics.leaves.centers.mean(axis=0)
+    centers = normalized(topics.leaves.centers - middle, host)
     terms = np.unique(counts.indices)
     uses = topics.leaves.term_counts[:, terms].T
     shares = diags(1 / np.maximum(np.ravel(uses.sum(axis=1)), 1)) @ uses
     by_words = normalized(counts[:, terms] @ (shares @ centers), host)
-    return centers[leaves] + by_words
+    own = topics.centers[topics.positions(topics.topic_of_leaf[leaves])]
+    return by_words + TOPIC_PULL * normalized(own - middle, host)
 
 
 def label_places(points: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

@@ -1,19 +1,31 @@
 """Figures of the documents' map."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from rich.cells import cell_len
 
-from gpu_topics.plots.figure import Figure, Frame, Names, hover, label, shortened
+from gpu_topics.plots.figure import (
+    LETTER_PIXELS,
+    ROW_PIXELS,
+    Figure,
+    Frame,
+    Names,
+    escaped,
+    hover,
+    label,
+    shortened,
+)
 from gpu_topics.plots.hierarchy import Merge
 from gpu_topics.plots.layout import DocumentMap, label_places
 from gpu_topics.plots.style import OUTLIER_COLOR, topic_colors
 from gpu_topics.topics import Topics
 
 SVG_POINTS = 3000  # more need WebGL
-LETTER_PIXELS, LINE_PIXELS = 6.5, 18
+LABEL_LINE = 20  # characters
 LEVEL_SPACINGS: dict[str, Any] = {"linear": np.linspace, "lin": np.linspace}
 LEVEL_SPACINGS |= {"log": np.geomspace, "logarithmic": np.geomspace}
 
@@ -100,19 +112,17 @@ def annotations(
     """Labels for the largest groups first, leaving out those that would cover another."""
     pixels = np.array([0.7 * frame.width, frame.height - 160]) / np.ptp(_ranges(points), axis=0)
     centers = places[:, :2] * pixels
-    # A Chinese character is about two letters wide, and takes three bytes.
-    letters = [
-        (len(text) + len(text.encode(errors="replace"))) / 2 for text in map(shortened, names)
-    ]
-    reaches = np.column_stack([LETTER_PIXELS * np.array(letters), [LINE_PIXELS] * len(names)]) / 2
+    lines = [textwrap.wrap(shortened(name), LABEL_LINE) or [""] for name in names]
+    boxes = [(max(map(cell_len, text)) * LETTER_PIXELS, len(text) * ROW_PIXELS) for text in lines]
+    reaches = np.array(boxes) / 2
     kept: list[int] = []
     for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
         if (np.abs(centers[kept] - centers[at]) > reaches[kept] + reaches[at]).any(axis=1).all():
             kept.append(at)
     style = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.7)", "font": {"size": 11}}
     return [
-        {"x": float(places[at, 0]), "y": float(places[at, 1]), "text": label(names[at])} | style
-        for at in kept
+        style | {"x": x, "y": y, "text": "<br>".join(map(escaped, lines[at]))}
+        for at, (x, y) in zip(kept, places[kept, :2].tolist(), strict=True)
     ]
 
 

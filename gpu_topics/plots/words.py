@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpu_topics.plots.figure import ROW_PIXELS, Figure, Frame, Names, downward_axis, hover, label
+from gpu_topics.plots.figure import (
+    LETTER_PIXELS,
+    ROW_PIXELS,
+    Figure,
+    Frame,
+    Names,
+    downward_axis,
+    hover,
+    label,
+)
 from gpu_topics.plots.style import color_in_turn
 from gpu_topics.topics import Topics
 
@@ -35,7 +44,8 @@ def word_bars(topics: Topics, names: Names, n_words: int, grows: bool, cell: Fra
         axes[f"yaxis{key}"] = downward_axis([word for word, _ in words], domain=down, anchor=x)
         place = {"x": across[1], "y": down[1], "xanchor": "right", "yanchor": "bottom"}
         paper = {"xref": "paper", "yref": "paper", "showarrow": False}
-        headings.append(place | paper | {"text": label(name), "font": {"size": 11, "weight": 600}})
+        text = label(name, max(2, cell.width // LETTER_PIXELS - 3))
+        headings.append(place | paper | {"text": text, "font": {"size": 11, "weight": 600}})
     frame = Frame(cell.title, cell.width * columns + 40, cell.height * rows + 70)
     margin = {"l": 10, "r": 30, "t": 60, "b": 10}
     return frame.around(traces, annotations=headings, showlegend=False, margin=margin, **axes)

@@ -12,13 +12,13 @@ from gpu_topics.plots.figure import aspect_text
 from gpu_topics.plots.layout import DocumentMap, label_places
 from gpu_topics.plots.style import OUTLIER_COLOR, readable_name, topic_colors
 from gpu_topics.report.breakdowns import Breakdown, Periods
-from gpu_topics.report.levels import shown_levels, without_rare_words
+from gpu_topics.report.levels import shown_levels, with_words, without_rare_words
 from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics
 
 CONTENT_BYTES = 18_000_000  # Plotly adds 5 MB
 LONGEST_TEXT, SHORTEST_TEXT = 1000, 20  # characters
 LABEL_WORDS, SHOWN_WORDS = 3, 10
-GRID = 10_000  # coordinates are whole numbers, which are shorter
+GRID = 1000  # coordinates are whole numbers, which are shorter
 
 
 def report_content(
@@ -30,9 +30,8 @@ def report_content(
     device: Device,
 ) -> bytes:
     """JSON that is safe inside a script element. With no `texts` it holds none of their text."""
-    topics = without_rare_words(topics) if texts is None else topics
-    # A count model gives a new document its topic, but not a leaf within that.
-    levels = shown_levels(topics, device, documents.is_training or topics.landmarks is not None)
+    topics = with_words(without_rare_words(topics) if texts is None else topics, device)
+    levels = shown_levels(topics, device)
     nodes, node_of_leaf = _tree(topics, levels, documents, periods, classes)
     x, y = np.rint(documents.points.T * GRID).astype(int).tolist()
     points = {"x": x, "y": y, "leaf": documents.leaves[documents.rows].tolist()}
