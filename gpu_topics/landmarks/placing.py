@@ -21,8 +21,8 @@ TOPIC_PULL = 2.0  # the topic's centre counts as this many members, which steadi
 
 # A document is an outlier only if both hold: it is nearer to a stranger's similarity than this
 # share of the way to a member's, and it lies this many deviations below its topic's members.
-FLOOR_SHARE = 0.35
-FLOOR_DEVIATIONS = 3.0
+FLOOR_SHARE = 0.5
+FLOOR_DEVIATIONS = 1.5
 LEAST_DEVIATION = 0.01
 QUARTILE_DEVIATIONS = 0.6745
 FLOOR_SAMPLE = 200_000
