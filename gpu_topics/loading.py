@@ -41,7 +41,7 @@ def _from_bertopic(folder: BertopicFolder, given: dict[str, Any]) -> Any:
     from gpu_topics.vectorizers import ClassTfidfTransformer
 
     topics = folder.topics
-    stored = folder.arguments | {
+    stored: dict[str, Any] = folder.arguments | {
         "diversity": None,  # so that edits choose words as bertopic did
         "vectorizer_model": folder.vectorizer and CountVectorizer(**folder.vectorizer),
         "ctfidf_model": folder.ctfidf and ClassTfidfTransformer(**folder.ctfidf),
@@ -52,7 +52,7 @@ def _from_bertopic(folder: BertopicFolder, given: dict[str, Any]) -> Any:
     with verbosity(False):
         defaults = TermSettings(languages, model.n_gram_range)
         model.counter_ = plugins.term_counter(defaults, model.vectorizer_model)
-    model.timings_, model.device_, model.engine_ = {}, "unknown", "bertopic"
+    model.timings_, model.device_, model.engine_ = {}, "bertopic", "cpu"
     names = [*topics.aspects, *([MAIN] if folder.has_own_words else [])]
     model._topics = remember(topics, dict.fromkeys(names, (model._term_rules(), "")))
     return model

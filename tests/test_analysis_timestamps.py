@@ -71,6 +71,8 @@ def test_numbers_stay_numbers_unless_a_format_reads_them():
         (["2021-03-04", "2021-02-30"], None, "'2021-02-30'"),
         (["2021-13-04"], None, "'2021-13-04'"),
         (["04/03/21"], None, "datetime_format="),
+        (["2021.1", "2021.10"], None, "a month or a fraction"),
+        (["04032021", "12032021"], None, "datetime_format="),
         (["March 4"], None, "datetime_format="),
         (["2021-03-04", "today"], None, "'today' is not a date"),
         (["2021-03-04", "2021-03-04T10:00Z"], None, "has a time zone"),

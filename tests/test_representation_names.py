@@ -17,6 +17,7 @@ from tests.themes import themed_documents
 
 DOCS, EMBEDDINGS, LABELS = themed_documents(120)
 DOCS[0] = ""
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KEY = "sk-do-not-show"
 
 
@@ -178,8 +179,9 @@ def test_bertopics_own_openai(server):
     assert KEY.encode() not in pickle.dumps(model)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+@pytest.mark.parametrize(
+    "name", ["google/flan-t5-small", pytest.param(CHAT_MODEL, marks=pytest.mark.slow)]
+)
 def test_a_real_model_answers_the_same_in_any_batch(name, tmp_path):
     model = fitted(TextGeneration(name, nr_docs=1, batch_size=4))
     assert len(set(names(model).values())) == 4
@@ -187,7 +189,6 @@ def test_a_real_model_answers_the_same_in_any_batch(name, tmp_path):
     loaded = load(tmp_path, device="cpu")
     assert loaded.representation_model == {"LLM": [model.representation_model["LLM"]]}
     assert names(fitted(TextGeneration(name, nr_docs=1, batch_size=1))) == names(model)
-    print(names(model))
 
 
 @pytest.mark.slow
@@ -196,7 +197,7 @@ def test_a_pipeline_in_bertopics_own_text_generation():
     from transformers import pipeline
 
     settings = {"max_new_tokens": 4, "do_sample": False, "dtype": "float32", "device": "cpu"}
-    generator = pipeline("text-generation", "HuggingFaceTB/SmolLM2-135M-Instruct", **settings)
+    generator = pipeline("text-generation", CHAT_MODEL, **settings)
     namer = theirs.TextGeneration(generator, "[KEYWORDS]. These words are about")
     found = names(fitted(namer))
     expected = generator(namer.prompts_[0], return_full_text=False)[0]["generated_text"]

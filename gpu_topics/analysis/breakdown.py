@@ -67,10 +67,9 @@ def breakdown(
         members = texts[starts[part.start] : starts[part.stop]]
         cell_of_member = np.repeat(np.arange(part.stop - part.start), sizes[part])
         counts = documents.counts[members[members >= 0]]
+        data, indices, indptr = map(device.asarray, (counts.data, counts.indices, counts.indptr))
         sums = device.sum_rows(
-            IntegerCsr(
-                *map(device.asarray, (counts.data, counts.indices, counts.indptr)), counts.shape
-            ),
+            IntegerCsr(data, indices, indptr, counts.shape),
             device.asarray(cell_of_member[members >= 0]),
             part.stop - part.start,
         )

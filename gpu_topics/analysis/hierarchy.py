@@ -1,6 +1,6 @@
 """The merges above the topics: as a linkage matrix, a table and a text tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ def topic_tree(table: pd.DataFrame, max_distance: float | None = None, tight: bo
     merges = {str(row.Parent_ID): row for row in table.itertuples()}
     gap = " " * (1 if tight else 4)
 
-    def children(node: str, indent: str) -> list[tuple[str, str, float, str, str]]:
+    def children(node: str, indent: str) -> list[tuple[Any, ...]]:
         row = merges[node]
         right = row.Child_Right_ID, row.Child_Right_Name, f"{indent}└─", f"{indent} {gap}"
         left = row.Child_Left_ID, row.Child_Left_Name, f"{indent}├─", f"{indent}│{gap}"
@@ -125,7 +125,7 @@ def _members(merges: np.ndarray, count: int) -> csr_matrix:
     return csr_matrix((np.ones(len(columns), np.float32), columns, offsets), (len(nodes), count))
 
 
-def _node_batches(count: int, vectors: Any) -> Any:
+def _node_batches(count: int, vectors: Any) -> Iterator[slice]:
     return batches(count, Device().rows_per_batch(4 * vectors.shape[1]))
 
 

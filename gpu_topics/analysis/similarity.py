@@ -46,16 +46,16 @@ class ByWords(NamedTuple):
     device: Device
 
     def of_texts(self, texts: pa.LargeStringArray) -> Similarities:
-        return self._of_counts(self.counter.count(texts, self.topics.vocabulary))
+        return self.of_counts(self.counter.count(texts, self.topics.vocabulary))
 
     def of_words(self, words: Chunks, separator: str) -> Similarities:
         if self.counter.needs_vectorizer:
             return self.of_texts(_joined(words, separator))
-        return self._of_counts(
+        return self.of_counts(
             count_known_words(words, self.counter.settings, self.topics.vocabulary)
         )
 
-    def _of_counts(self, counts: csr_matrix) -> Similarities:
+    def of_counts(self, counts: csr_matrix) -> Similarities:
         device = self.device
         factors = device.to_host(term_factors(self.topics, self.settings, device))
         frequencies = np.sqrt(counts.data) if self.settings.square_root else counts.data
@@ -80,7 +80,7 @@ def nearest_topics(
 ) -> tuple[list[int], list[float]]:
     """The ids and similarities of the best topics, without those that share nothing with a text."""
     best = np.argsort(-similarities, kind="stable")
-    best = best[similarities[best] != 0][:count]
+    best = best[np.abs(similarities[best]) > 1e-6][:count]
     return topics.ids[best].tolist(), similarities[best].tolist()
 
 

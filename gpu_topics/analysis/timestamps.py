@@ -11,8 +11,9 @@ from pandas.tseries.api import guess_datetime_format
 
 MISSING = ("", "nan", "nat", "na", "n/a", "none", "null")
 NUMBER = r"-?\d+(?:\.\d+)?"
-YEAR_OR_DAY = r"[12]\d{3}(?:[01]\d[0-3]\d)?"
-ZONE = r"(?:\d:\d\d|T\d{4})[\d:.,]* ?(?:[AP]M ?)?(?:Z|UTC|GMT|[+-]\d\d)"
+YEAR_OR_DAY = r"[12]\d{3}|\d{8}"
+YEAR_AND_MONTH = r"[12]\d{3}\.\d\d?"  # or a year and its fraction
+ZONE = r"(?:\d:\d\d|T\d\d)[\d:.,]* ?(?:[AP]M ?)?(?:Z|UTC|GMT|[+-]\d\d)"
 CHINESE_DATE = r"^(\d{4})年(\d\d?)月(\d\d?)日 ?"
 CLOCK = r"(?i)\d\d?((?::\d\d){1,2} ?)[AP]M"
 GUESSES = 20  # values whose look suggests a format; the format must then fit every value
@@ -81,6 +82,11 @@ def _parse_texts(texts: pd.Series, form: str | None) -> pd.Series:
     if form == "%s":
         _require(texts, is_number, "is not a number of seconds")
         return pd.to_datetime(pd.to_numeric(texts.astype(object)), unit="s", utc=True)
+    if form is None and texts.str.fullmatch(YEAR_AND_MONTH).all():
+        raise ValueError(
+            f"The timestamp {texts.iloc[0]!r} could be a month or a fraction of a year. Give "
+            "datetime_format='%Y.%m' for months, or pass numbers."
+        )
     if form is None and is_number.all() and not texts.str.fullmatch(YEAR_OR_DAY).all():
         return pd.to_numeric(texts.astype(object))
     _require(texts, texts.str.contains(r"\d"), "is not a date")  # pandas would accept "today"

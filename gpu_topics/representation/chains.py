@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,8 @@ def run_chains(chains: Chains, context: Context, terms: str, is_fit: bool) -> To
     described, recipes = {}, {}
     orphans: Chains = {name: [Unsaved()] for name in topics.memos if name != MAIN}
     for name, chain in (orphans | chains).items():
-        memo, recipe = topics.memos.get(name), (terms, digest(chain))
+        memo = topics.memos.get(name)
+        recipe: tuple[str, ...] = terms, digest(chain)
         known = _recall(memo, topics) if memo else {}
         if Unsaved() in chain:
             if name == MAIN and memo and memo.recipe[0] != recipe[0]:
@@ -184,8 +186,8 @@ def digest(value: Any) -> str:
     def outline(item: Any) -> Any:
         if isinstance(item, Step) and is_dataclass(item):
             return {k: v for k, v in _settings(item).items() if k not in incidental}
-        if isinstance(item, np.generic):
-            return item.item()
+        if isinstance(item, np.generic | Path):
+            return str(item) if isinstance(item, Path) else item.item()
         return getattr(getattr(item, "model", item), "name_or_path", type(item).__name__)
 
     return hashlib.sha256(json.dumps(value, default=outline).encode()).hexdigest()[:16]

@@ -46,6 +46,9 @@ class MaximalMarginalRelevance(Step):
 class KeyBERTInspired(Step):
     """Ranks a topic's best c-TF-IDF words by the cosine of their embeddings to the topic's.
 
+    With no encoder, a word stands at the mean of its documents, and its cosine is multiplied by
+    its c-TF-IDF weight: alone, that would favour rare words that only this topic uses.
+
     Args:
         nr_repr_docs: The topic's embedding is the mean of up to this many typical documents; by
             default, of all its documents.
@@ -79,6 +82,8 @@ class KeyBERTInspired(Step):
         )
         scores = np.full(rows.shape, -np.inf)
         scores[rows >= 0] = device.to_host(cosines)
+        if context.encode is None:
+            scores[rows >= 0] *= topics.weights.data[entries[entries >= 0]]
         ranked = np.argsort(-scores, axis=1, kind="stable")[:, : self.top_n_words].tolist()
         return {
             topic: [(pairs[at][0], float(row[at])) for at in best if at < len(pairs)]
