@@ -58,8 +58,12 @@ def test_merging_renumbers_by_size_and_names_follow(model):
 
 def test_deleted_topics_give_outliers_also_after_a_save(model, tmp_path):
     before = predicted(model)
-    space = topic_of(model, "space")
+    space, coarse = topic_of(model, "space"), model.result_.grouping(3)[model.result_.leaf_of_row]
+    stays = np.array(model.topics_) != space
     model.delete_topics([space])
+    count = len(set(coarse[stays]) - {-1})
+    after = model.result_.grouping(count)[model.result_.leaf_of_row]
+    assert len(set(zip(coarse[stays], after[stays], strict=True)) - {(-1, -1)}) == count
     assert_consistent(model, DOCS)
     model.save(tmp_path / "deleted")
     labels, strengths = load(tmp_path / "deleted").transform(FRESH.docs, FRESH.embeddings)
@@ -163,8 +167,10 @@ def test_word_settings_become_the_parameters(model, tmp_path):
 def test_the_counts_of_the_fit_are_reused(fitted, monkeypatch):
     model = copy.copy(fitted)
     monkeypatch.delattr("gpu_topics.counter.count_terms")
+    monkeypatch.delattr("gpu_topics.counter.count_known_terms")
     model.update_topics(DOCS, topics=np.maximum(model.topics_, 0), top_n_words=3)
     assert len(model.get_topic(0)) == 3
+    assert model.reduce_outliers(DOCS, [-1] * 480, strategy="c-tf-idf") == fitted.topics_
 
 
 def test_merged_models_hold_all_documents_and_the_first_ids(model):

@@ -119,7 +119,7 @@ def _batch_counts(corpus: Corpus, counter: TermCounter, topics: Topics) -> TermC
     if counter.settings == counter.settings.unpruned():
         return counts
     # The limits decide which terms enter the vocabulary. Those already in it always count.
-    vocabulary = united_vocabulary(topics.vocabulary, counts.vocabulary, counter.settings)
+    vocabulary = united_vocabulary(topics.vocabulary, counts.vocabulary, counter.settings)[0]
     return TermCounts(counter.count(corpus.texts, vocabulary), vocabulary)
 
 

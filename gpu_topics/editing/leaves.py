@@ -15,7 +15,7 @@ from gpu_topics.topics import EXAMPLES_PER_TOPIC, Examples, Leaves, Topics, arra
 
 
 def folded(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> Topics:
-    """Adds each leaf to leaf `new_leaf`, and orders the result through `topic_of_leaf`.
+    """Adds each leaf to leaf `new_leaf`. The order and the levels are left to the caller.
 
     Landmarks follow their leaves, to leaf 0 too, where they keep giving -1 to what is near them.
     """
@@ -35,15 +35,12 @@ def folded(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> T
     kept = top_in_group(-origins, new_leaf[origins], len(sizes), EXAMPLES_PER_TOPIC, Device())
     kept = kept[kept >= 0]
     leaf_of_row = new_leaf[topics.leaf_of_row].astype(np.int32)
-    order, level_sizes = arrange(leaves, topic_of_leaf)
     return replace(
         topics,
         leaves=leaves,
         topic_of_leaf=topic_of_leaf.astype(np.int32),
-        order=order,
-        level_sizes=level_sizes,
         leaf_of_row=leaf_of_row,
-        strength_of_row=topics.strength_of_row * (leaf_of_row > 0),
+        strength_of_row=np.where(leaf_of_row > 0, topics.strength_of_row, 0),
         examples=Examples(examples.rows[kept], examples.scores[kept], examples.texts.take(kept)),
         landmarks=moved_landmarks(landmarks_of(topics), new_leaf),
     )
@@ -58,12 +55,11 @@ def joined(
 ) -> Topics:
     """The documents of both. `first` keeps its leaves, and those of `second` go to `new_leaf`."""
     shift = len(first.topic_of_leaf)
-    vocabulary = united_vocabulary(first.vocabulary, second.vocabulary, settings)
+    vocabulary, *places = united_vocabulary(first.vocabulary, second.vocabulary, settings)
     # The same text may be in both parts, so a term stays rare until one part alone has it twice.
     is_rare = np.ones(len(vocabulary), bool)
     counts = []
-    for part in (first, second):
-        columns = find_terms(part.vocabulary, settings, vocabulary)
+    for part, columns in zip((first, second), places, strict=True):
         is_rare[columns[~part.rare_terms]] = False
         counts.append(part.leaves.term_counts @ membership(columns, len(vocabulary)).T)
     a, b = first.leaves, second.leaves
@@ -90,13 +86,26 @@ def joined(
             moved_landmarks(landmarks_of(second), shift + np.arange(len(new_leaf))),
         ),
     )
-    return folded(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf)
+    return arranged(folded(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf))
 
 
-def united_vocabulary(first: pa.Array, second: pa.Array, settings: TermSettings) -> pa.Array:
-    """Sorted. Of a singular and its plural, the spelling in `first` stays."""
-    terms = pa.concat_arrays([first, second.filter(find_terms(second, settings, first) < 0)])
-    return terms.take(pc.sort_indices(terms))
+def arranged(topics: Topics) -> Topics:
+    """With a new merge order and levels, for its leaves and their grouping."""
+    order, level_sizes = arrange(topics.leaves, topics.topic_of_leaf)
+    return replace(topics, order=order, level_sizes=level_sizes)
+
+
+def united_vocabulary(
+    first: pa.Array, second: pa.Array, settings: TermSettings
+) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """All terms, sorted, and the columns of each side's. A plural keeps its spelling in `first`."""
+    places = find_terms(second, settings, first).copy()
+    is_new = places < 0
+    places[is_new] = len(first) + np.arange(is_new.sum())
+    terms = pa.concat_arrays([first, second.filter(is_new)])
+    order = pc.sort_indices(terms).to_numpy()
+    columns = np.argsort(order)
+    return terms.take(order), columns[: len(first)], columns[places]
 
 
 def landmarks_of(topics: Topics) -> Landmarks:

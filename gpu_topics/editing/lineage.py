@@ -10,12 +10,12 @@ from scipy.sparse.csgraph import connected_components
 from gpu_topics.arrays import best_in_group, membership
 from gpu_topics.corpus import Corpus
 from gpu_topics.device import Device
-from gpu_topics.editing.leaves import majorities
+from gpu_topics.editing.leaves import arranged, majorities
 from gpu_topics.editing.names import renumbered
 from gpu_topics.editing.novelty import ComparedVectors, novel_leaves
 from gpu_topics.landmarks.rule import judge
 from gpu_topics.levels.partition import default_resolution
-from gpu_topics.topics import Topics, arrange, number_by_size
+from gpu_topics.topics import Topics, number_by_size
 
 RELATED_SHARE = 1 / 3  # of either topic's documents, which two related topics have in common
 INERTIA = 2.0  # how many times stronger a tie must be to take leaves from their earlier topic
@@ -56,8 +56,7 @@ def steadied(topics: Topics, compared: ComparedVectors, corpus: Corpus) -> Topic
     links = np.ones(len(parts)), (parts, np.where(moves, fresh_head, old_head))
     groups = connected_components(csr_matrix(links, ties.shape), directed=False)[1]
     topic_of_leaf = number_by_size(groups[part_of_leaf], topics.leaves.sizes)
-    order, level_sizes = arrange(topics.leaves, topic_of_leaf)
-    return replace(topics, topic_of_leaf=topic_of_leaf, order=order, level_sizes=level_sizes)
+    return arranged(replace(topics, topic_of_leaf=topic_of_leaf))
 
 
 def inherited(
@@ -108,13 +107,13 @@ def inherited(
     changes = [link("kept", row, column) for row, column in zip(rows, columns, strict=True)]
     for row in unmatched:
         if shared[row].sum() >= RELATED_SHARE * sizes[row]:
-            changes.append(link("split", row, shared[row].argmax()))
+            changes.append(link("split", row, int(shared[row].argmax())))
         else:
             topic = int(ids[row])
             changes.append(Change("new", topic, None, names[topic], int(sizes[row])))
     for column in np.setdiff1d(np.arange(len(old_ids)), columns):
         if shared[:, column].sum() >= RELATED_SHARE * expected[column]:
-            changes.append(link("merged", shared[:, column].argmax(), column))
+            changes.append(link("merged", int(shared[:, column].argmax()), column))
         else:
             old = int(old_ids[column])
             changes.append(Change("gone", None, old, old_names[old], 0))

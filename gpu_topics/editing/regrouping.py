@@ -11,7 +11,7 @@ from gpu_topics.arrays import normalized
 from gpu_topics.device import Device
 from gpu_topics.editing.leaves import folded, numbered
 from gpu_topics.editing.names import largest_first, passed_names, spread_to_leaves
-from gpu_topics.levels import cut
+from gpu_topics.levels import MergeOrder, cut, level_sizes
 from gpu_topics.levels.merging import communities
 from gpu_topics.levels.partition import default_resolution
 from gpu_topics.topics import Topics, number_by_size
@@ -37,8 +37,12 @@ def merged(topics: Topics, groups: Sequence[Sequence[int]], keeps_ids: bool) -> 
         sizes = np.append(0, topics.leaves.sizes[is_kept])
         group_of_leaf[is_kept] = number_by_size(group_of_leaf[is_kept], sizes)[1:]
     priority = [*(topic for group in groups for topic in group), *heir]
-    named = replace(topics, custom_names=_names(topics, group_of_leaf, priority))
-    return folded(named, numbered(is_kept), np.append(-1, group_of_leaf[is_kept]))
+    return replace(
+        folded(topics, numbered(is_kept), np.append(-1, group_of_leaf[is_kept])),
+        order=_order_through(topics, group_of_leaf[1:]),
+        level_sizes=level_sizes(int(is_kept.sum()), len(np.unique(group_of_leaf[is_kept]))),
+        custom_names=_names(topics, group_of_leaf, priority),
+    )
 
 
 def reduced(topics: Topics, count: int, keeps_ids: bool) -> Topics:
@@ -70,6 +74,29 @@ def natural_count(topics: Topics) -> int:
     mean = np.average(topics.centers, axis=0, weights=topics.sizes)
     directions = normalized(topics.centers[is_topic] - mean, Device())
     return connected_components(csr_matrix(directions @ directions.T >= SAME_THEME))[0]
+
+
+def _order_through(topics: Topics, groups: np.ndarray) -> MergeOrder:
+    """The old merges, with those that form `groups` brought forward and group -1 left out."""
+    inner = len(groups) - topics.count
+    kept = np.flatnonzero(groups >= 0)
+    kept = kept[np.argsort(groups[kept], kind="stable")]
+    links = np.column_stack([kept[:-1], kept[1:]])[np.diff(groups[kept]) == 0]
+    parent, merges = list(range(len(groups))), []
+
+    def root(leaf: int) -> int:
+        while parent[leaf] != leaf:
+            parent[leaf] = parent[parent[leaf]]
+            leaf = parent[leaf]
+        return leaf
+
+    for pair in np.concatenate([topics.order[:inner], links, topics.order[inner:]]).tolist():
+        # A set goes by one of its kept leaves, if it has any.
+        head, other = sorted(map(root, pair), key=lambda leaf: groups[leaf] < 0)
+        parent[other] = head
+        if head != other and groups[other] >= 0:
+            merges.append((head, other))
+    return (np.cumsum(groups >= 0, dtype=np.int32) - 1)[np.array(merges, np.intp).reshape(-1, 2)]
 
 
 def _names(topics: Topics, new_topic_of_leaf: np.ndarray, priority: list[int]) -> dict[int, str]:

@@ -10,6 +10,7 @@ from gpu_topics.assembly import best_examples, measure_leaves
 from gpu_topics.corpus import Corpus
 from gpu_topics.device import Device
 from gpu_topics.editing.leaves import (
+    arranged,
     both_landmarks,
     landmarks_of,
     majorities,
@@ -21,7 +22,7 @@ from gpu_topics.landmarks import place_landmarks
 from gpu_topics.neighbors import nearest
 from gpu_topics.sources import VectorSource
 from gpu_topics.terms import TermCounts
-from gpu_topics.topics import Examples, Topics, arrange
+from gpu_topics.topics import Examples, Topics
 
 MOVED_WEIGHT = 1e-6  # a moved document's vector is unknown, so it shifts no centre
 MOST_MOVED = 0.1  # the share of documents that may leave their topics before landmarks mislead
@@ -59,24 +60,22 @@ def relabelled(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topi
         centers=centers.astype(np.float32),
         ties=csr_matrix(adder @ old.ties @ adder.T),
     )
-    topic_of_leaf = ids[group_of_leaf].astype(np.int32)
-    order, level_sizes = arrange(leaves, topic_of_leaf)
     heirs = ids[majorities(topics.positions(topics.labels), wanted, len(topics.ids))]
     heir = dict(zip(topics.ids.tolist(), heirs.tolist(), strict=True))
     heir[-1] = -1 if leaves.sizes[0] else 0  # the name of -1 passes to no topic
     result = replace(
         topics,
         leaves=leaves,
-        topic_of_leaf=topic_of_leaf,
-        order=order,
-        level_sizes=level_sizes,
+        topic_of_leaf=ids[group_of_leaf].astype(np.int32),
         leaf_of_row=leaf_of_row,
-        strength_of_row=topics.strength_of_row * (~is_moved & (leaf_of_row > 0)),
+        strength_of_row=np.where(is_moved | (leaf_of_row == 0), 0, topics.strength_of_row),
         examples=_examples(topics.examples, is_moved, leaf_of_row, corpus),
         landmarks=moved_landmarks(landmarks_of(topics), new_leaf),
         custom_names=passed_names(topics.custom_names, {t: heir[t] for t in largest_first(topics)}),
     )
     crossed = np.mean(is_moved & (topics.labels >= 0) & (labels >= 0))
+    if not np.array_equal(result.topic_of_leaf, topics.topic_of_leaf) or not homes[1:].all():
+        result = arranged(result)
     return result, not len(homeless) and bool(crossed <= MOST_MOVED)
 
 
@@ -116,16 +115,9 @@ def relocated(topics: Topics, corpus: Corpus, source: VectorSource, device: Devi
         landmarks = both_landmarks(landmarks, deleted.take(leaves[closest] == 0))
     geometry = measure_leaves(vectors, leaves, topics.topic_of_leaf, device)
     texts = sample[geometry.example_texts]
+    examples = Examples(corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts))
     measured = topics.leaves._replace(centers=geometry.centers)
-    return replace(
-        topics,
-        leaves=measured,
-        order=arrange(measured, topics.topic_of_leaf)[0],
-        examples=Examples(
-            corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts)
-        ),
-        landmarks=landmarks,
-    )
+    return arranged(replace(topics, leaves=measured, examples=examples, landmarks=landmarks))
 
 
 def _nearest_leaves(

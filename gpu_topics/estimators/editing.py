@@ -128,7 +128,7 @@ class Editing(Describing, TopicModel):
             "representation_model": representation_model,
         }
         draft = copy.copy(self)
-        vars(draft).update({name: value for name, value in given.items() if value is not None})
+        draft.__dict__.update({name: value for name, value in given.items() if value is not None})
         with self._running() as device:
             draft._check_describing()
             draft._choose_counter(n_gram_range, vectorizer_model)
@@ -148,7 +148,7 @@ class Editing(Describing, TopicModel):
             if is_relabelled or draft._memory is not memory or memory is None:
                 result = recounted(result, corpus, counts, device)
         draft._adopt(result)
-        vars(self).update(vars(draft))
+        self.__dict__.update(vars(draft))
 
     def _choose_counter(self, n_gram_range: tuple[int, int] | None, vectorizer: Any) -> None:
         counter = self.counter_

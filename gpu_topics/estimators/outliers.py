@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpu_topics.analysis.similarity import ByWords
 from gpu_topics.arrays import batches
 from gpu_topics.corpus import as_texts, check_rows, is_blank
 from gpu_topics.device import Device
@@ -50,8 +51,9 @@ class Outliers(Editing):
         rows = np.flatnonzero(labels < 0)
         rows = rows[~is_blank(texts.take(rows))]
         matrix = self._given_matrix(probabilities) if strategy == "probabilities" else None
-        if embeddings is None and self._memory is not None and texts.equals(self._memory.texts):
-            embeddings = self._memory.vectors
+        memory = self._memory if self._memory and texts.equals(self._memory.texts) else None
+        if embeddings is None and memory:
+            embeddings = memory.vectors
         with self._running() as device:
             width = result.count + result.centers.shape[1]
             for part in batches(len(rows), device.rows_per_batch(4 * width)):
@@ -63,7 +65,12 @@ class Outliers(Editing):
                     options = {"min_similarity": threshold, **(distributions_params or {})}
                     scores, least = self.approximate_distribution(outliers, **options)[0], 0
                 elif strategy == "c-tf-idf":
-                    similarities = self._measure(False, device).of_texts(outliers)
+                    measure = ByWords(result, self.counter_, self._word_settings(result), device)
+                    similarities = (
+                        measure.of_counts(memory.counts[memory.corpus.text_of_row[chosen]])
+                        if memory
+                        else measure.of_texts(outliers)
+                    )
                     scores = device.to_host(similarities(slice(None)))[:, result.ids >= 0]
                 else:
                     vectors = self._outlier_vectors(outliers, embeddings, chosen, device)
