@@ -105,7 +105,7 @@ def inherited(
         return Change(kind, topic, old, name, int(shared[row, column]))
 
     changes = [link("kept", row, column) for row, column in zip(rows, columns, strict=True)]
-    for row in unmatched:
+    for row in unmatched.tolist():
         if shared[row].sum() >= RELATED_SHARE * sizes[row]:
             changes.append(link("split", row, int(shared[row].argmax())))
         else:
