@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.arrays import (
@@ -26,6 +27,12 @@ class Geometry(NamedTuple):
     centers: np.ndarray  # (leaves, dimension)
     example_texts: np.ndarray  # positions in the corpus
     example_scores: np.ndarray
+
+
+class LeafTerms(NamedTuple):
+    counts: csr_matrix  # (leaves, terms)
+    vocabulary: pa.LargeStringArray
+    texts_with_term: np.ndarray  # copies count once
 
 
 def measure_leaves(
@@ -66,29 +73,51 @@ def assemble(
     device: Device,
 ) -> Topics:
     """Topics that still lack their words. `counts` and `assignment` have a row for each text."""
-    count = len(topic_of_leaf)
+    terms = sum_terms(counts, assignment.leaves, len(topic_of_leaf), corpus.copies, device)
+    texts = corpus.texts.take(geometry.example_texts)
+    return assemble_sums(corpus, terms, texts, assignment, topic_of_leaf, geometry, ties, landmarks)
+
+
+def sum_terms(
+    counts: TermCounts, leaves: np.ndarray, leaf_count: int, copies: np.ndarray, device: Device
+) -> LeafTerms:
+    """Adds up the counts of each leaf's texts, a text as often as it has copies."""
+    weights = copies if copies.max() > 1 else None
+    return LeafTerms(
+        sum_host_rows(counts.matrix, leaves, leaf_count, device, weights),
+        counts.vocabulary,
+        np.bincount(counts.matrix.indices, minlength=len(counts.vocabulary)),
+    )
+
+
+def assemble_sums(
+    corpus: Corpus,
+    terms: LeafTerms,
+    example_texts: pa.Array,
+    assignment: Assignment,
+    topic_of_leaf: np.ndarray,
+    geometry: Geometry,
+    ties: csr_matrix,
+    landmarks: Landmarks | None,
+) -> Topics:
+    """The part of `assemble` that reads no text of `corpus`."""
     leaf_of_row, strength_of_row = for_rows(assignment, corpus.text_of_row)
-    copies = corpus.copies if corpus.copies.max() > 1 else None
-    term_counts = sum_host_rows(counts.matrix, assignment.leaves, count, device, copies)
     leaves = Leaves(
-        np.bincount(leaf_of_row, minlength=count),
-        term_counts,
-        np.asarray(term_counts.sum(axis=1)).ravel(),
+        np.bincount(leaf_of_row, minlength=len(topic_of_leaf)),
+        terms.counts,
+        np.asarray(terms.counts.sum(axis=1)).ravel(),
         geometry.centers,
         ties,
     )
-    texts = corpus.texts.take(geometry.example_texts)
-    examples = Examples(corpus.first_row[geometry.example_texts], geometry.example_scores, texts)
-    rare_terms = np.bincount(counts.matrix.indices, minlength=len(counts.vocabulary)) < 2
     return Topics(
         leaves,
         topic_of_leaf,
         *arrange(leaves, topic_of_leaf),
         leaf_of_row,
         strength_of_row,
-        counts.vocabulary,
-        rare_terms,
-        examples,
+        terms.vocabulary,
+        terms.texts_with_term < 2,
+        Examples(corpus.first_row[geometry.example_texts], geometry.example_scores, example_texts),
         landmarks,
     )
 

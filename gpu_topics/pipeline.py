@@ -1,18 +1,19 @@
 """The whole fit, from a corpus to topics that still lack their words."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
-from typing import NamedTuple
+from threading import Thread
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gpu_topics.assembly import assemble, measure_leaves
+from gpu_topics.assembly import Geometry, assemble, measure_leaves
 from gpu_topics.corpus import Corpus
-from gpu_topics.device import Device, Engine
+from gpu_topics.device import Array, Device, Engine
 from gpu_topics.discovery import Discovery, DiscoverySettings
 from gpu_topics.guidance import Guidance, discover_guided
-from gpu_topics.landmarks import Assignment
+from gpu_topics.landmarks import Assignment, Landmarks
 from gpu_topics.neighbors import KnnGraph
 from gpu_topics.progress import StageTimer, log
 from gpu_topics.sources import VectorSource, assign_in_batches
@@ -21,6 +22,8 @@ from gpu_topics.topics import Topics, number_by_size
 
 WORKING_SHARE = 0.85  # of the memory budget; the rest is for batches
 SMALLEST_SAMPLE = 500
+
+Result = TypeVar("Result")
 
 
 class Neighborhood(NamedTuple):
@@ -53,59 +56,97 @@ def fit_topics(
     if labels is not None:  # no label may be missing from the sample
         sample = np.union1d(sample, np.unique(labels, return_index=True)[1])
         labels = labels[sample]
-    with ThreadPoolExecutor(1) as pool:
-        counting = pool.submit(count_terms)  # on the host, while the device works
-        with timer("embed"):
-            vectors = source.read(sample)
-        found = discover_guided(vectors, labels, guidance, settings, device, engine, timer)
-        with timer("landmarks"):
-            geometry = measure_leaves(vectors, found.assignment.leaves, found.group_of_leaf, device)
-            del vectors
-        assignment = found.assignment
-        if len(sample) < len(corpus.texts):
-            with timer("assign"):
-                assignment = _assign_all(len(corpus.texts), sample, found, source, guidance, device)
-        with timer("terms"):
-            counts = counting.result()
+    counting = in_background(count_terms)  # on the host, while the device works
+    with timer("embed"):
+        vectors = source.read(sample)
+    found, geometry = fit_sample(vectors, sample, labels, guidance, settings, device, engine, timer)
+    del vectors
+    assignment = found.assignment
+    if len(sample) < len(corpus.texts):
+        with timer("assign"):
+            assignment = assign_rest(
+                source, len(corpus.texts), sample, assignment, found.landmarks, device
+            )
+            _impose_labels(assignment, found, guidance)
+    with timer("terms"):
+        counts = counting.result()
     with timer("represent"):
-        groups = found.group_of_leaf
-        sizes = np.bincount(assignment.leaves, corpus.copies, len(groups))
-        ids = groups.astype(np.int32) if found.keeps_ids else number_by_size(groups[1:], sizes)
+        ids = topic_ids(found, assignment, corpus)
         topics = assemble(
-            corpus,
-            counts,
-            assignment,
-            ids,
-            geometry._replace(example_texts=sample[geometry.example_texts]),
-            found.ties,
-            found.landmarks,
-            device,
+            corpus, counts, assignment, ids, geometry, found.ties, found.landmarks, device
         )
-    pairs = zip(ids.tolist(), groups.tolist(), strict=True)
-    names = {topic: guidance.names[group] for topic, group in pairs if group in guidance.names}
-    topics = replace(topics, custom_names=names, titles=frozenset(names.values()))
+    topics = with_given_names(topics, found, guidance)
     if found.graph is None or found.layout is None:
         return Fit(topics, counts, None)
     return Fit(topics, counts, Neighborhood(corpus.first_row[sample], found.graph, found.layout))
 
 
-def _assign_all(
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's, this thread is not waited for after Ctrl-C or an error."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
+
+
+def fit_sample(
+    vectors: Array,
+    sample: np.ndarray,
+    labels: np.ndarray | None,
+    guidance: Guidance,
+    settings: DiscoverySettings,
+    device: Device,
+    engine: Engine,
+    timer: StageTimer,
+) -> tuple[Discovery, Geometry]:
+    """The leaves of the texts at the positions `sample`, which have these vectors and labels."""
+    found = discover_guided(vectors, labels, guidance, settings, device, engine, timer)
+    with timer("landmarks"):
+        geometry = measure_leaves(vectors, found.assignment.leaves, found.group_of_leaf, device)
+    return found, geometry._replace(example_texts=sample[geometry.example_texts])
+
+
+def assign_rest(
+    source: VectorSource,
     count: int,
     sample: np.ndarray,
-    found: Discovery,
-    source: VectorSource,
-    guidance: Guidance,
+    of_sample: Assignment,
+    landmarks: Landmarks,
     device: Device,
 ) -> Assignment:
+    """The sample keeps the leaves that the fit gave it, and the landmarks decide for the rest."""
     leaves, strengths = np.zeros(count, np.int32), np.zeros(count, np.float32)
-    leaves[sample], strengths[sample] = found.assignment
+    leaves[sample], strengths[sample] = of_sample
     rest = np.setdiff1d(np.arange(count), sample, assume_unique=True)
-    leaves[rest], strengths[rest] = assign_in_batches(source, rest, found.landmarks, device)
+    leaves[rest], strengths[rest] = assign_in_batches(source, rest, landmarks, device)
+    return Assignment(leaves, strengths)
+
+
+def topic_ids(found: Discovery, assignment: Assignment, corpus: Corpus) -> np.ndarray:
+    """The topic of each leaf."""
+    groups = found.group_of_leaf
+    sizes = np.bincount(assignment.leaves, corpus.copies, len(groups))
+    return groups.astype(np.int32) if found.keeps_ids else number_by_size(groups[1:], sizes)
+
+
+def with_given_names(topics: Topics, found: Discovery, guidance: Guidance) -> Topics:
+    pairs = zip(topics.topic_of_leaf.tolist(), found.group_of_leaf.tolist(), strict=True)
+    names = {topic: guidance.names[group] for topic, group in pairs if group in guidance.names}
+    return replace(topics, custom_names=names, titles=frozenset(names.values()))
+
+
+def _impose_labels(assignment: Assignment, found: Discovery, guidance: Guidance) -> None:
     if guidance.labels is not None:
+        leaves, strengths = assignment
         is_given = (guidance.labels >= 0) | guidance.is_complete
         leaves[is_given] = np.searchsorted(found.group_of_leaf, guidance.labels[is_given])
         strengths[is_given] = leaves[is_given] > 0
-    return Assignment(leaves, strengths)
 
 
 def choose_sample(

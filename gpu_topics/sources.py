@@ -1,18 +1,22 @@
 """Where the vectors of a corpus come from: the caller's embeddings, or an encoder."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from gpu_topics.arrays import batches
-from gpu_topics.chunks import Chunks
+from gpu_topics.chunks import Chunks, map_threads
 from gpu_topics.corpus import Corpus
 from gpu_topics.device import Array, Device
-from gpu_topics.embedding import Encoder
+from gpu_topics.embedding import Embedded, Encoder
 from gpu_topics.landmarks import Assignment, Landmarks, assign
+from gpu_topics.progress import is_verbose, progress_bar, verbosity
+from gpu_topics.shards import ShardFolder, report_reuse, shard_rows, shard_size
 from gpu_topics.vectors import unit_vectors
 
 
@@ -41,24 +45,77 @@ class GivenVectors:
 
 @dataclass
 class EncodedVectors:
+    """Embeds shard by shard, with a folder or without, so that both round alike."""
+
     encoder: Encoder
     texts: pa.LargeStringArray
     max_windows: int
     chunks: Chunks | None = None
+    folder: ShardFolder | None = None
     cut: int = 0  # texts read so far that passed `max_windows`
+    reused: int = 0  # texts that an earlier run left in the folder
+    _seen: set[int] = field(default_factory=set)  # shards, by their first row
 
     @property
     def dimension(self) -> int:
         return self.encoder.dimension
 
     def read(self, positions: np.ndarray) -> Array:
-        is_whole = len(positions) == len(self.texts)
-        texts, chunks = (
-            (self.texts, self.chunks) if is_whole else (self.texts.take(positions), None)
-        )
-        vectors, cut = self.encoder.encode(texts, max_windows=self.max_windows, chunks=chunks)
-        self.cut += cut
+        if self.folder is None and len(positions) < len(self.texts):
+            # With nowhere to keep the rest of a shard, only these texts are embedded.
+            some = EncodedVectors(self.encoder, self.texts.take(positions), self.max_windows)
+            vectors = some.read(np.arange(len(positions)))
+            self.cut += some.cut
+            return vectors
+        device = self.encoder.device
+        vectors = device.xp.empty((len(positions), self.dimension), device.vector_dtype)
+
+        def span(shard: slice) -> slice:
+            return slice(*np.searchsorted(positions, [shard.start, shard.stop]).tolist())
+
+        def place(shard: slice, embedded: Embedded) -> None:
+            rows = device.asarray(positions[span(shard)] - shard.start)
+            vectors[span(shard)] = device.asarray(embedded.vectors)[rows]
+            self.cut += embedded.cut * (shard.start not in self._seen)
+            self._seen.add(shard.start)
+
+        wanted = [shard for shard in self._shards if len(positions[span(shard)])]
+        missing = self._load(wanted, place)
+        with progress_bar("Embedding", sum(rows.stop - rows.start for rows in missing)) as advance:
+            parts = self.encoder.encode_parts(
+                self.texts, missing, self.max_windows, self.chunks, advance
+            )
+            for shard, embedded in zip(missing, parts, strict=True):
+                if self.folder:
+                    file = self._files[shard.start]
+                    self.folder.save(file, device.to_host(embedded.vectors), embedded.cut)
+                place(shard, embedded)
         return vectors
+
+    @cached_property
+    def _shards(self) -> list[slice]:
+        return shard_rows(self.texts, shard_size(self.encoder))
+
+    @cached_property
+    def _files(self) -> dict[int, Path]:
+        assert self.folder is not None
+        files = map_threads(self.folder.file_of, (self.texts[rows] for rows in self._shards))
+        return {rows.start: file for rows, file in zip(self._shards, files, strict=True)}
+
+    def _load(self, shards: list[slice], place: Callable[[slice, Embedded], None]) -> list[slice]:
+        """Places the shards that the folder has, and returns the others."""
+        if self.folder is None:
+            return shards
+        missing, reused = [], 0
+        for shard in shards:
+            if stored := self.folder.load(self._files[shard.start]):
+                reused += len(stored.vectors) * (shard.start not in self._seen)
+                place(shard, stored)
+            else:
+                missing.append(shard)
+        self.reused += reused
+        report_reuse(reused, len(self.texts), self.folder.path)
+        return missing
 
 
 class KeptVectors:
@@ -78,15 +135,16 @@ class KeptVectors:
         return self.kept[corpus.text_of_row]
 
 
-def read_in_batches(source: VectorSource, positions: np.ndarray, device: Device) -> Iterator[Array]:
-    step = device.rows_per_batch(4 * source.dimension)
-    return (source.read(positions[part]) for part in batches(len(positions), step))
-
-
 def assign_in_batches(
     source: VectorSource, positions: np.ndarray, landmarks: Landmarks, device: Device
 ) -> Assignment:
     """Assigns any number of texts in bounded memory."""
+    step = device.rows_per_batch(4 * source.dimension)
     parts = [Assignment(np.zeros(0, np.int32), np.zeros(0, np.float32))]
-    parts += (assign(v, landmarks, device) for v in read_in_batches(source, positions, device))
+    with progress_bar("Assigning", len(positions)) as advance:
+        for part in batches(len(positions), step):
+            with verbosity(is_verbose() and len(positions) <= step):  # one bar for all batches
+                vectors = source.read(positions[part])
+            parts.append(assign(vectors, landmarks, device))
+            advance(len(vectors))
     return Assignment(*map(np.concatenate, zip(*parts, strict=True)))

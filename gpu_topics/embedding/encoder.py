@@ -71,26 +71,49 @@ class Encoder:
         with self.device.active(), progress_bar("Embedding", len(texts)) as advance:
             if not len(texts):
                 return Embedded(xp.empty((0, self.dimension), dtype), 0)
+            [whole] = self.encode_parts(texts, [slice(0, len(texts))], max_windows, chunks, advance)
+        return whole
+
+    def encode_parts(
+        self,
+        texts: pa.LargeStringArray,
+        parts: list[slice],
+        max_windows: int,
+        chunks: Chunks | None,
+        advance: Callable[[int], None],
+    ) -> Iterator[Embedded]:
+        """`encode` for each of these non-empty runs of rows. No run affects another's rounding."""
+        xp, dtype = self.device.xp, self.device.vector_dtype
+        slabs = self._split_ahead(texts, parts, int(max_windows), chunks)
+        for part in parts:
             vectors, cut = None, 0
-            for rows, windows in self._split_ahead(texts, int(max_windows), chunks):
+            for rows, windows in slabs:
                 pooled = self._embed_slab(windows, advance)
                 if vectors is None:
-                    vectors = xp.empty((len(texts), pooled.shape[1]), dtype)
-                vectors[rows] = pooled
+                    vectors = xp.empty((part.stop - part.start, pooled.shape[1]), dtype)
+                vectors[rows.start - part.start : rows.stop - part.start] = pooled
                 cut += windows.cut
-        return Embedded(vectors, cut)
+                if rows.stop == part.stop:
+                    break
+            yield Embedded(vectors, cut)
 
     def _split_ahead(
-        self, texts: pa.Array, max_windows: int, chunks: Chunks | None
+        self, texts: pa.Array, parts: list[slice], max_windows: int, chunks: Chunks | None
     ) -> Iterator[tuple[slice, Windows]]:
         def split(rows: slice) -> tuple[slice, Windows]:
             own = chunks and slice_chunks(chunks, rows)
             return rows, self.backend.split(texts[rows], max_windows, own)
 
         costs = offsets_of(pc.binary_length(texts).to_numpy() + TEXT_OVERHEAD)
+        size = self.device.rows_per_batch(WORK_PER_TEXT_BYTE)
+        slabs = [
+            slice(part.start + rows.start, part.start + rows.stop)
+            for part in parts
+            for rows in row_blocks(costs[part.start : part.stop + 1], size)
+        ]
         with ThreadPoolExecutor(SLABS_AHEAD) as pool:
             pending: deque[Future[tuple[slice, Windows]]] = deque()
-            for rows in row_blocks(costs, self.device.rows_per_batch(WORK_PER_TEXT_BYTE)):
+            for rows in slabs:
                 pending.append(pool.submit(split, rows))
                 if len(pending) > SLABS_AHEAD:
                     yield pending.popleft().result()

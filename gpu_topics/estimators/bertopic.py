@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -26,11 +27,13 @@ from gpu_topics.estimators.core import FitMemory, check_corpus
 from gpu_topics.estimators.describing import Describing
 from gpu_topics.estimators.encoding import check_dimension
 from gpu_topics.estimators.outliers import Outliers
+from gpu_topics.estimators.scaling import Scaling, is_lazy
 from gpu_topics.estimators.updating import Updating
 from gpu_topics.guidance import Guidance, read_labels
 from gpu_topics.pipeline import fit_topics
 from gpu_topics.probabilities import topic_probabilities
 from gpu_topics.progress import StageTimer, log
+from gpu_topics.shards import open_folder
 from gpu_topics.sources import (
     EncodedVectors,
     GivenVectors,
@@ -43,7 +46,7 @@ from gpu_topics.topics import Topics, with_topic_count
 from gpu_topics.vectors import as_matrix
 
 
-class BERTopic(Outliers, Updating, Describing, TopicModel):
+class BERTopic(Scaling, Outliers, Updating, Describing, TopicModel):
     """Finds topics by embedding documents, laying out their kNN graph and clustering it.
 
     Args:
@@ -77,6 +80,8 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
             it is installed.
         max_memory: Bytes, or like "16GB", that the fit may use on its device; by default 70%.
         random_state: The same seed gives the same result on the same device; None draws one.
+        work_dir: A folder that keeps the fit's embeddings, so that a rerun embeds only what is new.
+        client: A Dask client, whose workers then do the fit. `device` and `max_memory` are theirs.
 
     Attributes:
         timings_: Seconds for each stage of the fit.
@@ -114,6 +119,8 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
         engine: str = "auto",
         max_memory: int | str | None = None,
         random_state: int | None = 0,
+        work_dir: str | Path | None = None,
+        client: Any = None,
     ) -> None:
         self.language = language
         self.top_n_words = top_n_words
@@ -143,6 +150,8 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
         self.engine = engine
         self.max_memory = max_memory
         self.random_state = random_state
+        self.work_dir = work_dir
+        self.client = client
 
     def fit(
         self,
@@ -164,7 +173,11 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
         refuse_images(images)
         draft = copy.copy(self)
         with self._running() as device:
-            draft._fit(documents, embeddings, y, previous, device)
+            if self.client is None:
+                draft._fit(documents, embeddings, y, previous, device)
+            else:
+                given = {"embeddings": embeddings, "y": y, "previous": previous}
+                draft._fit_on_workers(documents, device, **given)
         vars(self).update(vars(draft))
         return self
 
@@ -184,10 +197,15 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
     def transform(
         self, documents: Any, embeddings: Any = None, images: None = None
     ) -> tuple[list[int], np.ndarray]:
-        """The topic and probability of each document, or of one string, by the nearest landmark."""
+        """The topic and probability of each document, or of one string, by the nearest landmark.
+
+        A Dask Series gives two lazy Dask Series.
+        """
         refuse_images(images)
         topics = self.result_
         assert topics.landmarks is not None
+        if is_lazy(documents):
+            return self._transform_lazily(documents, embeddings)
         if isinstance(documents, str):
             documents = [documents]
             embeddings = embeddings[None] if getattr(embeddings, "ndim", 2) == 1 else embeddings
@@ -274,7 +292,7 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
         vectors = kept.for_rows(corpus) if kept else None
         self._memory = FitMemory(texts, corpus, fit.counts.matrix, fit.neighborhood, vectors)
         with timer("represent"):
-            self._topics = self._at_wanted_count(fit.topics)
+            self._topics = self._at_wanted_count(self._steadied(fit.topics, source, corpus))
             self._inherit(previous, source, corpus, y)
         if self.low_memory and not kept:
             self._memory = None
@@ -293,6 +311,7 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
         check_share("diversity", self.diversity, None)
         check_share("zeroshot_min_similarity", self.zeroshot_min_similarity)
         check_choice("outliers", self.outliers, ("auto", "none", "hdbscan"))
+        self._check_describing()
         settings = DiscoverySettings(
             n_neighbors=self.n_neighbors,
             n_components=self.n_components,
@@ -322,7 +341,9 @@ class BERTopic(Outliers, Updating, Describing, TopicModel):
             f"Device: {self.device_}. Engine: {self.engine_}."
         )
         if embeddings is None:
-            return EncodedVectors(self._encoder(device), corpus.texts, self.max_windows, chunks)
+            encoder = self._encoder(device)
+            folder = open_folder(self.work_dir, encoder, self.max_windows)
+            return EncodedVectors(encoder, corpus.texts, self.max_windows, chunks, folder)
         if self._has_encoder:
             dimension = self._encoder(device).dimension
             check_dimension(embeddings.shape[1], dimension, "those of embedding_model")

@@ -1,0 +1,43 @@
+"""Each leaf's term counts, added up over pieces that each have a vocabulary of their own."""
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from gpu_topics.arrays import membership
+from gpu_topics.assembly import LeafTerms, sum_terms
+from gpu_topics.device import Device
+from gpu_topics.terms import TermCounts, TermSettings, merge_counts
+
+# Sums have a row for each leaf, and then these two: the texts and the documents with each term.
+TEXTS, DOCUMENTS = -2, -1
+
+
+def piece_sums(
+    counts: TermCounts, leaves: np.ndarray, leaf_count: int, copies: np.ndarray, device: Device
+) -> TermCounts:
+    terms = sum_terms(counts, leaves, leaf_count, copies, device)
+    documents = counts.matrix.sign().T @ copies
+    totals = csr_matrix(np.stack([terms.texts_with_term, documents]))
+    return TermCounts(vstack([terms.counts, totals], "csr"), counts.vocabulary)
+
+
+def add_sums(parts: list[TermCounts], settings: TermSettings) -> TermCounts:
+    stacked, vocabulary = merge_counts(parts, settings.unpruned())
+    height = parts[0].matrix.shape[0]
+    adder = membership(np.tile(np.arange(height), len(parts)), height).astype(np.int64)
+    return TermCounts((adder @ stacked).sorted_indices(), vocabulary)
+
+
+def leaf_terms(sums: TermCounts, settings: TermSettings, documents: int) -> LeafTerms:
+    """The terms within the limits of `settings`, in a corpus of that many documents."""
+    counts = sums.matrix[:TEXTS]
+    in_texts, in_documents = sums.matrix[[TEXTS, DOCUMENTS]].toarray()
+    fewest, most = (
+        limit * (documents if isinstance(limit, float) else 1)
+        for limit in (settings.min_df, settings.max_df)
+    )
+    kept = np.flatnonzero((fewest <= in_documents) & (in_documents <= most))
+    if settings.max_features is not None:
+        uses = np.asarray(counts.sum(axis=0)).ravel()[kept]
+        kept = np.sort(kept[np.argsort(-uses)[: settings.max_features]])
+    return LeafTerms(counts[:, kept], sums.vocabulary.take(kept), in_texts[kept])

@@ -1,0 +1,190 @@
+"""What workers run during a fit. Arrays come and go on the host, where Dask can spill them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_topics.assembly import Geometry, assemble_sums
+from gpu_topics.chunks import split_chunks
+from gpu_topics.corpus import Corpus
+from gpu_topics.counter import TermCounter
+from gpu_topics.device import Array, Device, Engine, select_engine
+from gpu_topics.discovery import Discovery, DiscoverySettings
+from gpu_topics.distributed.job import Job, held_warnings
+from gpu_topics.distributed.sums import leaf_terms, piece_sums
+from gpu_topics.distributed.texts import Piece
+from gpu_topics.guidance import Guidance
+from gpu_topics.landmarks import Assignment, Landmarks
+from gpu_topics.pipeline import (
+    assign_rest,
+    choose_sample,
+    fit_sample,
+    in_background,
+    topic_ids,
+    with_given_names,
+)
+from gpu_topics.progress import StageTimer
+from gpu_topics.shards import open_folder, shard_size
+from gpu_topics.sources import EncodedVectors
+from gpu_topics.terms import TermCounts, TermSettings
+from gpu_topics.topics import Topics
+
+
+class Setup(NamedTuple):
+    """What a worker makes of the job."""
+
+    device: str
+    engine: Engine
+    encoder_name: str | None
+    shard_size: int
+
+
+class Notes(NamedTuple):
+    """The small part of a task's result, which the client reads."""
+
+    warnings: list[str]
+    cut: int = 0
+    reused: int = 0
+    seconds: tuple[tuple[str, float], ...] = ()
+
+
+class Prepared(NamedTuple):
+    vectors: np.ndarray
+    counts: TermCounts
+    copies: np.ndarray
+    notes: Notes
+
+
+class Sample(NamedTuple):
+    positions: np.ndarray
+    notes: Notes
+
+
+class Fitted(NamedTuple):
+    found: Discovery
+    geometry: Geometry
+    notes: Notes
+
+
+@dataclass
+class _HeldVectors:
+    vectors: np.ndarray
+    device: Device
+
+    @property
+    def dimension(self) -> int:
+        return self.vectors.shape[1]
+
+    def read(self, positions: np.ndarray) -> Array:
+        return self.device.asarray(self.vectors[positions], self.device.vector_dtype)
+
+
+def set_up(job: Job, engine: str) -> Setup:
+    with job.running() as device:
+        chosen, encoder = select_engine(engine, device), job.encoder(device)
+        return Setup(device.describe(), chosen, encoder.name, shard_size(encoder))
+
+
+def draw_sample(job: Job, count: int, settings: DiscoverySettings) -> Sample:
+    with job.running() as device, held_warnings() as warnings:
+        dimension = job.encoder(device).dimension
+        return Sample(choose_sample(count, dimension, settings, device), Notes(warnings))
+
+
+def prepare(job: Job, piece: Piece, counter: TermCounter) -> Prepared:
+    """Embeds a piece and counts all its terms: only the whole corpus shows which to drop."""
+    texts, copies = piece
+    counter = replace(counter, settings=counter.settings.unpruned())
+    with job.running() as device, held_warnings() as warnings:
+        encoder, chunks = job.encoder(device), split_chunks(texts)
+        counting = in_background(partial(counter.learn, texts, copies, chunks))
+        folder = open_folder(job.work_dir, encoder, job.max_windows)
+        source = EncodedVectors(encoder, texts, job.max_windows, chunks, folder)
+        vectors = device.to_host(source.read(np.arange(len(texts))))
+    return Prepared(vectors, counting.result(), copies, Notes(warnings, source.cut, source.reused))
+
+
+def sample_within(sample: Sample, span: slice) -> tuple[slice, np.ndarray]:
+    """A piece's share of the sample, and where those texts are in the piece."""
+    share = slice(*np.searchsorted(sample.positions, [span.start, span.stop]).tolist())
+    return share, sample.positions[share] - span.start
+
+
+def sampled_vectors(prepared: Prepared, within: tuple[slice, np.ndarray]) -> np.ndarray:
+    is_whole = len(within[1]) == len(prepared.vectors)
+    return prepared.vectors if is_whole else prepared.vectors[within[1]]
+
+
+def fit(
+    job: Job,
+    parts: list[np.ndarray],
+    sample: Sample,
+    guidance: Guidance,
+    settings: DiscoverySettings,
+    engine: Engine,
+) -> Fitted:
+    with job.running() as device, held_warnings() as warnings:
+        vectors = device.xp.empty((len(sample.positions), parts[0].shape[1]), device.vector_dtype)
+        done = 0
+        for part in parts:  # one at a time, so that the host needs no second copy
+            vectors[done : done + len(part)] = device.asarray(part)
+            done += len(part)
+        guidance = moved(guidance, partial(device.asarray, dtype=device.vector_dtype))
+        timer = StageTimer(device.end_stage)
+        found, geometry = fit_sample(
+            vectors, sample.positions, None, guidance, settings, device, engine, timer
+        )
+        del vectors
+    notes = Notes(warnings, seconds=tuple(timer.seconds.items()))
+    return Fitted(found._replace(graph=None, layout=None), geometry, notes)
+
+
+def moved(guidance: Guidance, move: Callable[[Array], Array]) -> Guidance:
+    """With its vectors on the host, or on a device."""
+    named, seeds = (
+        None if vectors is None else move(vectors)
+        for vectors in (guidance.named_vectors, guidance.seed_vectors)
+    )
+    return replace(guidance, named_vectors=named, seed_vectors=seeds)
+
+
+def rule_of(fitted: Fitted) -> tuple[Landmarks, int]:
+    return fitted.found.landmarks, len(fitted.found.group_of_leaf)
+
+
+def known_leaves(fitted: Fitted, within: tuple[slice, np.ndarray]) -> tuple[np.ndarray, Assignment]:
+    return within[1], Assignment(*(column[within[0]].copy() for column in fitted.found.assignment))
+
+
+def assign_piece(
+    job: Job, prepared: Prepared, known: tuple[np.ndarray, Assignment], rule: tuple[Landmarks, int]
+) -> tuple[Assignment, TermCounts]:
+    vectors, counts, copies, _ = prepared
+    landmarks, leaf_count = rule
+    with job.running() as device:
+        source = _HeldVectors(vectors, device)
+        assignment = assign_rest(source, len(vectors), *known, landmarks, device)
+        return assignment, piece_sums(counts, assignment.leaves, leaf_count, copies, device)
+
+
+def finish(
+    corpus: Corpus,
+    fitted: Fitted,
+    assignments: list[Assignment],
+    sums: TermCounts,
+    example_texts: pa.Array,
+    limits: TermSettings,
+    guidance: Guidance,
+) -> Topics:
+    found, geometry, _ = fitted
+    assignment = Assignment(*map(np.concatenate, zip(*assignments, strict=True)))
+    terms = leaf_terms(sums, limits, int(corpus.copies.sum()))
+    ids = topic_ids(found, assignment, corpus)
+    topics = assemble_sums(
+        corpus, terms, example_texts, assignment, ids, geometry, found.ties, found.landmarks
+    )
+    return with_given_names(topics, found, guidance)
