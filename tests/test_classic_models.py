@@ -148,7 +148,8 @@ def test_tfidf_equals_scikit_learns_and_gives_keywords():
     fitted = new(TFIDF, vectorizer_model=CountVectorizer(min_df=2))
     assert abs(fitted.fit_transform(DOCS) - expected).max() < 1e-6
     keywords = fitted.keywords(DOCS, 3)
-    assert (len(keywords), keywords[200], keywords[-1][0][0]) == (len(DOCS), [], "zanzibarian")
+    assert (len(keywords), keywords[200]) == (len(DOCS), [])
+    assert keywords[0][0][0] == theirs.get_feature_names_out()[expected[0].argmax()]
     assert [w for _, w in keywords[0]] == pytest.approx(sorted(expected[0].data)[:-4:-1])
     assert fitted.keywords([]) == []
     for method in (fitted.get_topic_info, lambda: fitted.predict_topics(docs)):
@@ -209,7 +210,10 @@ def test_pyldavis_arrays_fit_together():
 
 
 def test_chinese_is_segmented():
-    sport, money = "球队 比赛 冠军 教练 球员".split(), "股票 银行 基金 市场 投资".split()
+    sport, money = (
+        ["球队", "比赛", "冠军", "教练", "球员"],
+        ["股票", "银行", "基金", "市场", "投资"],
+    )
     rng = np.random.default_rng(0)
     docs = ["的".join(rng.choice(words, 4)) for words in [sport, money] * 20]
     fitted = new(LDA, n_topics=2).fit(docs)
@@ -219,15 +223,15 @@ def test_chinese_is_segmented():
 @pytest.mark.parametrize("kind", [LDA, PLSA, LSA])
 def test_one_topic_and_more_topics_than_the_documents_differ_in(kind):
     assert set(new(kind, n_topics=1).fit(THEMED.docs).topics_) == {0}
-    fitted = new(kind, min_df=1)
-    assert np.isfinite(fitted.fit_transform(["apple pear plum", "bolt saw awl"] * 3)).all()
+    fitted = new(kind)
+    assert np.isfinite(fitted.fit_transform(np.tile(np.eye(2).repeat(3, axis=1), (3, 1)))).all()
     assert fitted.topics_[:2] * 3 == fitted.topics_ and len(fitted.get_topic_info()) == 4
 
 
 @pytest.mark.parametrize(
     ("arguments", "documents", "message"),
     [
-        ({"n_topics": 100}, THEMED.docs, "n_topics=100 is more than 200 documents"),
+        ({"n_topics": 100}, THEMED.docs, "n_topics=100 is more than 200 different"),
         ({"n_topics": 0}, THEMED.docs, "n_topics must be"),
         ({}, ["", None], "blank"),
         ({}, ["apple pear", "bolt saw"], "try min_df=1"),

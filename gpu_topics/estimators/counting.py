@@ -140,8 +140,8 @@ class CountModel(TopicModel):
         documents, terms = np.count_nonzero(np.diff(counts.indptr)), counts.shape[1]
         if self.n_topics > min(documents, terms):
             raise ValueError(
-                f"n_topics={self.n_topics} is more than {documents:,} documents with words and "
-                f"{terms:,} terms can show. Ask for at most {min(documents, terms):,}."
+                f"n_topics={self.n_topics} is more than {documents:,} different documents with "
+                f"words and {terms:,} terms can show. Ask for at most {min(documents, terms):,}."
             )
 
     @property
@@ -178,7 +178,8 @@ class CountModel(TopicModel):
             draft.timings_, draft.device_ = timer.seconds, device.describe()
             log.info(
                 f"Fitted {type(self).__name__} to {by_row.shape[0]:,} documents and "
-                f"{by_row.shape[1]:,} terms on {draft.device_} in {sum(timer.seconds.values()):.1f} s."
+                f"{by_row.shape[1]:,} terms on {draft.device_} "
+                f"in {sum(timer.seconds.values()):.1f} s."
             )
         vars(self).update(vars(draft))
         return transformed
