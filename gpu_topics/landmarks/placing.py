@@ -15,7 +15,7 @@ from gpu_topics.landmarks.rule import Landmarks
 
 POINTS_PER_LANDMARK = 8
 # Assignment costs documents × landmarks, so their number grows slowly and then stops.
-BASE_LANDMARKS, POINTS_PER_EXTRA_LANDMARK, MOST_LANDMARKS = 2048, 100, 16_384
+USUAL_LANDMARKS, POINTS_PER_LANDMARK_AT_SCALE, MOST_LANDMARKS = 2048, 100, 16_384
 SPLIT_STEPS = 2
 TOPIC_PULL = 2.0  # the topic's centre counts as this many members, which steadies small cells
 
@@ -37,7 +37,7 @@ def place_landmarks(
         group_of_leaf: The topic of each leaf, numbered from 0. Its members share a floor.
     """
     count, host = len(vectors), Device()
-    most = min(BASE_LANDMARKS + count // POINTS_PER_EXTRA_LANDMARK, MOST_LANDMARKS)
+    most = np.clip(count // POINTS_PER_LANDMARK_AT_SCALE, USUAL_LANDMARKS, MOST_LANDMARKS)
     cell_size = max(POINTS_PER_LANDMARK, count / most)
     cells = device.xp.where(leaf_of_point > 0, leaf_of_point, -1).astype(np.int32)
     cells, leaf_of_cell = _bisect(vectors, cells, len(group_of_leaf), cell_size, device)
