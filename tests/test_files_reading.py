@@ -121,6 +121,13 @@ def test_random_cells_survive_any_batch_border(read, small_batches, seed):
     assert max(map(len, inputs.batches())) < 30
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_long_texts_do_not_mislead_the_choice_of_delimiter(read, delimiter):
+    mail = 'From: a@b.c\n> he said, "no"; well, | ok\n\tso, so\n' * 400 + "a." * 15_000 + "@"
+    rows = [["id", "text"], *([str(n), mail] for n in range(9))]
+    assert cells(read(as_csv(rows, delimiter=delimiter))) == rows
+
+
 def test_quotes_within_cells_and_spaces_after_delimiters(read):
     assert cells(read('id,text\n1,a 5" disk\n2,say "hi"\n'))[1:] == [
         ["1", 'a 5" disk'],
@@ -148,6 +155,7 @@ def test_duplicate_and_empty_headers_stay(read):
         ("a.csv", 'id,text\n1,"Hi" he said\n2,b\n', "line 2: .*--no-quotes"),
         ("a.csv", "text\nhello, there\nwell, then\n", "a title or the header.*--text-column"),
         ("a.csv", "a,b\none two three,four five six\n", "--text-column one of these: 'a', 'b'"),
+        ("a.jsonl", '{"a": 1, "b": 2}', "--text-column one of these: 'a', 'b'"),
         ("a.csv", "id,text\n", "no rows"),
         ("a.csv", "", "no rows"),
         ("a.json", "", "no rows"),

@@ -4,15 +4,18 @@ import unicodedata
 from collections.abc import Sequence
 from statistics import median_low
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_topics.files.cells import TEXT
 from gpu_topics.files.source import InputError, Source
 
 HEAD_ROWS = 30  # searched for the header
 NAMES_SHOWN = 30
 # Three words in a row, or a run of a script that is written without spaces.
 PROSE = r"\pL\S*\s+\S*\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
+WORD = r"\pL\pL"  # tried if no column has prose
 NESTED = r'^(\{"|\[["{\[])'  # JSON
 PROSE_SHARE = 0.3  # of a column's filled cells
 
@@ -47,16 +50,25 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> int:
 def guess_text_column(sample: pa.Table, taken: Sequence[str] = ()) -> int:
     """The position of the only column that can hold the documents."""
     others = set(map(folded, taken))
-    cells = {
-        at: column.cast(pa.large_string())
-        for at, column in enumerate(sample.columns)
-        if is_text(column.type) and folded(sample.column_names[at]) not in others
-    }
-    for pattern in (PROSE, r"\pL\pL", r"\pL|^$"):
-        found = [at for at, column in cells.items() if _share(column, pattern) >= PROSE_SHARE]
-        if len(found) == 1 or len(cells) == 1 == sample.num_columns:
-            return (found or list(cells))[0]
-        if found:
+    fields = enumerate(sample.schema)
+    places = [
+        at for at, field in fields if is_text(field.type) and folded(field.name) not in others
+    ]
+    if places and sample.num_columns == 1:
+        return 0
+    # All columns in one array, since compiling these patterns costs more than matching them.
+    chunks = (chunk for at in places for chunk in sample.column(at).cast(TEXT).chunks)
+    cells = pa.chunked_array(chunks, TEXT).combine_chunks().fill_null("")
+
+    def matches(pattern: str) -> np.ndarray:
+        return np.asarray(pc.match_substring_regex(cells, pattern)).reshape(-1, len(sample))
+
+    filled, is_plain = matches(".").sum(axis=1), ~matches(NESTED)
+    for pattern in (PROSE, WORD):
+        found = np.flatnonzero((matches(pattern) & is_plain).sum(axis=1) > PROSE_SHARE * filled)
+        if len(found) == 1:
+            return places[found[0]]
+        if len(found):
             break
     raise InputError(
         "cannot tell which column holds the documents. "
@@ -67,12 +79,6 @@ def guess_text_column(sample: pa.Table, taken: Sequence[str] = ()) -> int:
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
-def _share(column: pa.ChunkedArray, pattern: str) -> float:
-    filled = column.filter(pc.not_equal(column, ""))
-    is_nested = pc.match_substring_regex(filled, NESTED)
-    return pc.mean(pc.and_not(pc.match_substring_regex(filled, pattern), is_nested)).as_py() or 0
 
 
 def find_header(head: Sequence[Sequence[str]], wanted: str | None) -> int | None:

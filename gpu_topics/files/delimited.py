@@ -23,7 +23,9 @@ from gpu_topics.files.source import BATCH_CHARACTERS, FIELD_LIMIT, LINE_LIMIT, S
 
 DELIMITERS = [",", ";", "\t", "|"]
 NO_DELIMITER = "\x1f"  # for one column, whose texts may hold any punctuation
-SAMPLE_CHARACTERS = 1 << 15
+CONTENT = re.compile(r' ?"(?:[^"]+|"")*+"?|[^,;\t|\r\n]+')  # of a cell, quoted or not
+SAMPLE_CHARACTERS = 1 << 18
+SAMPLE_LINES, SAMPLE_WIDTH = 100, 500
 HEAD_CHARACTERS = 1 << 20
 BLOCK_EXTENSIONS = 10_000  # lines read to close a quote that is open at a block's end
 
@@ -53,13 +55,16 @@ def _sniff(start: str) -> str:
 
     if declared := re.match(r"sep=(.)[\r\n]", start):  # Excel's way to name it
         return declared[1]
-    sample = start[:SAMPLE_CHARACTERS].replace("\0", "")
-    dialect = Detector().detect(sample, DELIMITERS) if sample.strip() else None
+    # The sniffer sees the layout alone. Long texts mislead it, and some take it minutes.
+    lines = CONTENT.sub("x", start[:SAMPLE_CHARACTERS]).splitlines()[:SAMPLE_LINES]
+    layout = "\n".join(line[:SAMPLE_WIDTH] for line in lines)
+    dialect = Detector().detect(layout, DELIMITERS) if any(lines) else None
     return (dialect and dialect.delimiter) or ","
 
 
 def _close_quote(block: str, stream: IO[str]) -> str:
-    lines, is_open = [], block.count('"') % 2
+    lines: list[str] = []
+    is_open = block.count('"') % 2
     while is_open and len(lines) < BLOCK_EXTENSIONS and (line := stream.readline(LINE_LIMIT)):
         lines.append(line)
         is_open ^= line.count('"') % 2
@@ -187,11 +192,10 @@ class _Parser:
         return row[:width] + [""] * (width - len(row))
 
     def _reader(self, lines: Iterable[str], strict: bool) -> Any:
-        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
         return csv.reader(
             lines,
             delimiter=self.delimiter,
-            quoting=quoting,
+            quoting=csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE,
             strict=strict,
             skipinitialspace=self.is_spaced,
         )

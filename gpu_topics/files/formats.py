@@ -43,7 +43,7 @@ FILES_PER_BATCH = 1024
 
 def find_sources(names: Sequence[str], options: ReadOptions, out: Path | None) -> list[Source]:
     """A source for each file and each folder of texts. Folders are searched around `out`."""
-    paths = []
+    paths: list[Path] = []
     for name in names:
         path = Path(name).expanduser()
         found = [str(path)] if path.exists() else sorted(glob.glob(str(path), recursive=True))
