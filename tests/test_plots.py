@@ -151,6 +151,7 @@ def test_mistakes_are_named(model, monkeypatch):
         "Lower min_probability": lambda: model.visualize_distribution(np.zeros(6)),
         "topics_per_class gives": lambda: model.visualize_topics_per_class(stale),
         "600 documents but 3": lambda: model.visualize_documents(DOCS, None, None, np.eye(3)),
+        "two columns": lambda: model.visualize_documents(DOCS, reduced_embeddings=EMBEDDINGS),
         "datamap": model.visualize_document_datamap,
     }.items():
         with pytest.raises((ValueError, ImportError), match=message):

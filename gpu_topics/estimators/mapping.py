@@ -45,7 +45,13 @@ class Mapping(Core):
             places: The caller's own points, one for each document.
         """
         embeddings = None if embeddings is None else as_matrix(embeddings)
+        places = None if places is None else Device().to_host(as_matrix(places))
         check_rows(len(texts), embeddings=embeddings, reduced_embeddings=places)
+        if places is not None and (places.shape[1] != 2 or not np.isfinite(places).all()):
+            raise ValueError(
+                "reduced_embeddings must be two columns of finite numbers; its shape is "
+                f"{places.shape}. Pass longer vectors as embeddings."
+            )
         if embeddings is not None and not isinstance(self, Encoding):
             raise ValueError(f"{type(self).__name__} counts words: leave embeddings out.")
         rows = written = np.flatnonzero(~is_blank(texts))
@@ -63,7 +69,7 @@ class Mapping(Core):
                 rows = np.flatnonzero(is_placed)
             rows = sample_rows(rows, leaves, scores, limit)
             if places is not None:
-                points = device.to_host(as_matrix(places))[rows, :2]
+                points = places[rows]
             else:
                 ascending = np.sort(rows)
                 sample = build_corpus(texts.take(ascending))

@@ -55,7 +55,8 @@ class Scatter:
         count = len(merges) + 1
         counts = np.rint(LEVEL_SPACINGS[scale](count, min(2, count), levels)).astype(int)
         names = self.names | {merge.parent: merge.name for merge in merges}
-        nodes, steps = np.array(list(self.names)), []
+        nodes = np.array(list(self.names))
+        steps: list[dict[str, Any]] = []
         for done, left in enumerate(range(count, 0, -1)):
             if left in counts:
                 distinct, groups = np.unique(nodes, return_inverse=True)

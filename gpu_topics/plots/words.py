@@ -32,7 +32,8 @@ def word_bars(topics: Topics, names: Names, n_words: int, grows: bool, cell: Fra
     columns = min(COLUMNS, len(names))
     rows = -(-len(names) // columns)
     heading = min(0.5, HEADING_PIXELS / cell.height)
-    traces, headings, axes = [], [], {}
+    traces, headings = [], []
+    axes: dict[str, Any] = {}
     for at, (topic, name) in enumerate(names.items()):
         words, (row, column), key = topics.words[topic][:n_words], divmod(at, columns), at + 1
         x, y = (f"{axis}{key if at else ''}" for axis in "xy")

@@ -19,7 +19,13 @@ function wordChips(node) {
 
 function measure(tag, properties, name, share, color, value) {
   const label = element("span.clipped", {}, name);
-  return element(`${tag}.measure`, properties, label, bar(share, color), element("span.number", {}, value));
+  return element(
+    `${tag}.measure`,
+    properties,
+    label,
+    bar(share, color),
+    element("span.number", {}, value),
+  );
 }
 
 function relatives(members, total) {
@@ -28,14 +34,28 @@ function relatives(members, total) {
     .toSorted((a, b) => b.size - a.size)
     .map((node) => {
       const properties = { title: node.name, onclick: () => choose(node) };
-      return measure("button", properties, node.name, node.size / total, node.color, whole(node.size));
+      return measure(
+        "button",
+        properties,
+        node.name,
+        node.size / total,
+        node.color,
+        whole(node.size),
+      );
     });
 }
 
 function classRows(node) {
   return (node.classes ?? []).map(([name, count, overall]) => {
     const title = `${name}: ${whole(count)} here, and ${percent(overall / content.documents)} of all documents`;
-    return measure("div", { title }, name, count / node.size, node.color, percent(count / node.size));
+    return measure(
+      "div",
+      { title },
+      name,
+      count / node.size,
+      node.color,
+      percent(count / node.size),
+    );
   });
 }
 
@@ -73,14 +93,27 @@ function drawTrend(node) {
     type: "bar",
     y: values,
     marker: { color: node.color },
-    hovertext: names.map((name, at) => `${name}<br>${whole(node.periods[at])} of ${whole(periods.totals[at])}`),
+    hovertext: names.map(
+      (name, at) => `${name}<br>${whole(node.periods[at])} of ${whole(periods.totals[at])}`,
+    ),
     hoverinfo: "y+text",
   };
   const layout = {
     margin: { l: 36, r: 28, t: 6, b: 20 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 10, color: "#626c7d" },
-    xaxis: { tickvals: ticks, ticktext: ticks.map((at) => names[at]), tickangle: 0, fixedrange: true },
-    yaxis: { tickformat: ".2~p", nticks: 4, fixedrange: true, automargin: true, zerolinecolor: "#cfd4dd" },
+    xaxis: {
+      tickvals: ticks,
+      ticktext: ticks.map((at) => names[at]),
+      tickangle: 0,
+      fixedrange: true,
+    },
+    yaxis: {
+      tickformat: ".2~p",
+      nticks: 4,
+      fixedrange: true,
+      automargin: true,
+      zerolinecolor: "#cfd4dd",
+    },
     bargap: 0.15,
     hovermode: "closest",
   };
@@ -94,7 +127,14 @@ function drawDetails() {
   panel.hidden = !node;
   if (!node) return panel.replaceChildren();
   const isFiner = node.levels[0] > ownLevel;
-  const kind = node === outliers ? "Outliers" : node.id !== null ? `Topic ${node.id}` : isFiner ? "Subtopic" : "Group of topics";
+  const kind =
+    node === outliers
+      ? "Outliers"
+      : node.id !== null
+        ? `Topic ${node.id}`
+        : isFiner
+          ? "Subtopic"
+          : "Group of topics";
   const share = percent(node.size / content.documents);
   const parts = [
     element("button", { id: "close", ariaLabel: "Close", onclick: () => choose(null) }, "×"),
@@ -102,9 +142,16 @@ function drawDetails() {
     element("h2", { dir: "auto" }, node.name),
     element("p.muted", {}, `${plural(node.size, "document")}, ${share} of all`),
     wordChips(node),
-    points.text && point !== null && section("This document", element("div.example.open", {}, markedText(point))),
+    points.text &&
+      point !== null &&
+      section("This document", element("div.example.open", {}, markedText(point))),
     ...Object.entries(node.notes).map(([name, text]) => section(name, element("p", {}, text))),
-    periods && section(`Share of documents by ${periods.unit}`, element("div", { id: "trend" }), element("p.muted", {}, trendText(node))),
+    periods &&
+      section(
+        `Share of documents by ${periods.unit}`,
+        element("div", { id: "trend" }),
+        element("p.muted", {}, trendText(node)),
+      ),
     section(found ? "Matching documents" : "Typical documents", examples(node)),
     section("Classes", classRows(node)),
     node.parent && section("Part of", relatives([node.parent], node.parent.size)),

@@ -29,10 +29,15 @@ function markedText(point, length = Infinity) {
   let text = points.text[point];
   const pattern = state.found?.pattern;
   const start = pattern && length < Infinity ? text.search(pattern) : 0;
-  if (start > length / 2) text = `…${[...text.slice(0, start)].slice(-40).join("")}${text.slice(start)}`;
+  if (start > length / 2)
+    text = `…${[...text.slice(0, start)].slice(-40).join("")}${text.slice(start)}`;
   if (text.length > length) text = `${[...text].slice(0, length).join("")}…`;
   const parts = pattern ? text.split(pattern) : [text];
-  return element("p", { dir: "auto" }, parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part)));
+  return element(
+    "p",
+    { dir: "auto" },
+    parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part)),
+  );
 }
 
 function trendText(node) {
@@ -56,7 +61,12 @@ function sparkline(node) {
   const chart = svg("svg", { "aria-hidden": true });
   chart.append(
     svg("polygon", { points: `0,22 ${corners.join(" ")} 56,22`, fill: node.color, opacity: 0.15 }),
-    svg("polyline", { points: corners.join(" "), fill: "none", stroke: node.color, "stroke-width": 1.2 }),
+    svg("polyline", {
+      points: corners.join(" "),
+      fill: "none",
+      stroke: node.color,
+      "stroke-width": 1.2,
+    }),
   );
   return chart;
 }

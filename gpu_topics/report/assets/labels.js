@@ -5,7 +5,15 @@ const OVERVIEW_TOPICS = 60; // a model with no more shows its own topics from th
 const LINE_WIDTH = 9; // in em
 const GAP = 4;
 // Places tried in turn, in half labels from a topic's centre.
-const SHIFTS = [[0, 0], [0, -0.7], [0, 0.7], [-0.6, 0], [0.6, 0], [0, -1.4], [0, 1.4]];
+const SHIFTS = [
+  [0, 0],
+  [0, -0.7],
+  [0, 0.7],
+  [-0.6, 0],
+  [0.6, 0],
+  [0, -1.4],
+  [0, 1.4],
+];
 
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `600 100px ${getComputedStyle(document.body).fontFamily}`;
@@ -21,7 +29,11 @@ function wrapped(label) {
     else lines.push(word);
   }
   if (lines.length > 3) lines.splice(2, Infinity, `${lines[2]}…`);
-  return { text: lines.join("\n"), width: Math.max(...lines.map(widthOf)), height: 1.15 * lines.length };
+  return {
+    text: lines.join("\n"),
+    width: Math.max(...lines.map(widthOf)),
+    height: 1.15 * lines.length,
+  };
 }
 
 function nodesToLabel(view) {

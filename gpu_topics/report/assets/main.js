@@ -8,7 +8,7 @@ function choose(node, { point = null, keepsView = false } = {}) {
   }
   markChosenRow();
   drawDetails();
-  if (!keepsView) node ? frameNode(node) : frameAll();
+  if (!keepsView) frameChosen();
   drawMap();
 }
 
@@ -24,15 +24,22 @@ function applySearch() {
   drawTable();
   let message = "";
   if (found && points.text) {
-    const among = isSample ? `the ${whole(everyPoint.length)} documents on the map` : plural(content.documents, "document");
-    const cut = content.textLimit ? `, within their first ${whole(content.textLimit)} characters` : "";
+    const among = isSample
+      ? `the ${whole(everyPoint.length)} documents on the map`
+      : plural(content.documents, "document");
+    const cut = content.textLimit
+      ? `, within their first ${whole(content.textLimit)} characters`
+      : "";
     message = `Found in ${whole(found.points.length)} of ${among}${cut}`;
   } else if (found) message = `Found in ${plural(listed.length, "topic")}`;
   byId("found").textContent = message;
 }
 
 function describeReport() {
-  const facts = [plural(content.documents, "document"), plural(levels[ownLevel].nodes.length, "topic")];
+  const facts = [
+    plural(content.documents, "document"),
+    plural(levels[ownLevel].nodes.length, "topic"),
+  ];
   if (outliers.size) facts.push(`${percent(outliers.size / content.documents)} in no topic`);
   if (periods) facts.push([...new Set([periods.names[0], periods.names.at(-1)])].join(" to "));
   if (!content.isTraining) facts.push("the topics were found in other documents");
@@ -46,7 +53,8 @@ function describeReport() {
     isSample || drawnPoints.length < everyPoint.length
       ? `A sample of ${whole(drawnPoints.length)} documents that includes every topic; sizes count all.`
       : "Each dot is a document.";
-  byId("caption").textContent = `${shown} Nearby dots have ${content.basis}. Scroll to zoom, click for details.`;
+  byId("caption").textContent =
+    `${shown} Nearby dots have ${content.basis}. Scroll to zoom, click for details.`;
 
   const options = levels.map(({ nodes: { length } }, level) => {
     const noun = level < ownLevel ? "group" : level > ownLevel ? "subtopic" : "topic";
@@ -73,4 +81,4 @@ addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
 
 describeReport();
 drawTable();
-startMap(choose).then(() => (document.body.ariaBusy = "false"));
+startMap().then(() => (document.body.ariaBusy = "false"));

@@ -1,6 +1,8 @@
 // The map. Plotly draws the points and handles zoom and hover; it is given numbers, never text.
 
 const SVG_POINTS = 4000;
+const STRAYS = 0.04; // of a chosen topic's points may fall outside each edge of the view
+const CLOSEST_FRAME = 10; // times the scale of the whole map
 const map = byId("map");
 const hasWebGl = Boolean(document.createElement("canvas").getContext("webgl"));
 // Without WebGL each point is an element, so only the first are drawn. They cover every topic.
@@ -11,10 +13,10 @@ let markerSize;
 let hoveredPoint = null;
 
 function currentView() {
-  const [[left, right], [, top]] = ranges;
+  const [[left, right], [bottom, top]] = ranges;
   const { clientWidth: width, clientHeight: height } = map;
   const scale = width / (right - left);
-  const toScreen = (x, y) => ({ x: (x - left) * scale, y: (top - y) * scale });
+  const toScreen = (x, y) => ({ x: (x - left) * scale, y: (height * (top - y)) / (top - bottom) });
   return { width, height, scale, toScreen, zoom: scale / frame(everyPoint, 0).scale };
 }
 
@@ -22,8 +24,13 @@ const extents = new WeakMap();
 function extent(members, trim) {
   if (!extents.has(members)) {
     const cut = Math.floor(trim * members.length);
-    const sorted = [points.x, points.y].map((all) => Int32Array.from(members, (at) => all[at]).sort());
-    extents.set(members, sorted.map((values) => [values[cut], values.at(-1 - cut)]));
+    const sorted = [points.x, points.y].map((all) =>
+      Int32Array.from(members, (at) => all[at]).sort(),
+    );
+    extents.set(
+      members,
+      sorted.map((values) => [values[cut], values.at(-1 - cut)]),
+    );
   }
   return extents.get(members);
 }
@@ -43,15 +50,13 @@ function frame(members, trim, covered = 0, largestScale = Infinity) {
   return { scale, ranges: [around(x, width), around(y, height)] };
 }
 
-function frameAll() {
-  ranges = frame(everyPoint, 0).ranges;
-}
-
-function frameNode(node) {
-  if (!node.shown) return;
+function frameChosen() {
   const panel = byId("details");
-  const covered = panel.offsetParent ? panel.offsetWidth + 12 : 0;
-  ranges = frame(pointsIn(node, everyPoint), 0.04, covered, 10 * frame(everyPoint, 0).scale).ranges;
+  const covered =
+    panel.offsetParent && panel.offsetWidth < map.clientWidth * 0.6 ? panel.offsetWidth + 12 : 0;
+  const all = frame(everyPoint, 0);
+  const members = state.node?.shown && pointsIn(state.node, everyPoint);
+  ranges = (members ? frame(members, STRAYS, covered, CLOSEST_FRAME * all.scale) : all).ranges;
 }
 
 function zoomBy(factor) {
@@ -64,7 +69,7 @@ function zoomBy(factor) {
 
 // Points grow as fewer are in view, in steps so that most zooms need no new traces.
 function fittingSize(count) {
-  const size = 26 * Math.sqrt(currentView().zoom) * count ** -0.23;
+  const size = 46 * Math.sqrt(currentView().zoom) * count ** -0.27;
   return Math.min(8, Math.max(2, Math.round(size)));
 }
 
@@ -135,21 +140,24 @@ function showTooltip(point) {
 }
 
 function followRanges(change) {
-  if (!("xaxis.range[0]" in change)) return;
-  ranges = ["x", "y"].map((axis) => [0, 1].map((end) => change[`${axis}axis.range[${end}]`]));
+  ranges = ["x", "y"].map((axis, at) =>
+    ranges[at].map((old, end) => change[`${axis}axis.range[${end}]`] ?? old),
+  );
   showTooltip(null);
   drawLabels(currentView());
 }
 
-async function startMap(choose) {
-  frameAll();
+async function startMap() {
+  frameChosen();
   await drawMap();
   map.on("plotly_relayouting", followRanges);
   map.on("plotly_relayout", (change) => {
     followRanges(change);
     if (fittingSize(drawnPoints.length) !== markerSize) setTimeout(drawMap);
   });
-  map.on("plotly_hover", ({ points: [hit] }) => showTooltip(tracePoints[hit.curveNumber][hit.pointNumber]));
+  map.on("plotly_hover", ({ points: [hit] }) =>
+    showTooltip(tracePoints[hit.curveNumber][hit.pointNumber]),
+  );
   map.on("plotly_unhover", () => showTooltip(null));
 
   // Plotly reports clicks on points only, not those on labels or on empty ground.
@@ -169,7 +177,7 @@ async function startMap(choose) {
     });
   });
   addEventListener("resize", () => {
-    frameAll();
+    frameChosen();
     drawMap();
   });
   byId("zoom-in").onclick = () => zoomBy(2);

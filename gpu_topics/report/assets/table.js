@@ -17,7 +17,11 @@ let listed = [];
 
 function shownColumns() {
   const isSearching = state.found && points.text;
-  const isShown = { id: state.level === ownLevel, matches: isSearching, trend: periods && !isSearching };
+  const isShown = {
+    id: state.level === ownLevel,
+    matches: isSearching,
+    trend: periods && !isSearching,
+  };
   return Object.keys(columns).filter((key) => !(key in isShown) || isShown[key]);
 }
 
@@ -31,20 +35,35 @@ function heading(key) {
   const { title, width } = columns[key];
   const ariaSort = sorting.key !== key ? null : sorting.order > 0 ? "ascending" : "descending";
   const button = element("button", { id: `sort-${key}`, onclick: () => sortBy(key) }, title);
-  const style = width ? `width: ${width}px; text-align: right` : "";
+  const style = width ? `width: ${width}px; text-align: ${key === "trend" ? "left" : "right"}` : "";
   return element("th", { ariaSort, style }, button);
 }
 
 function row(node, keys, largest) {
   const cells = {
     id: () => element("td.number.muted", {}, String(node.id)),
-    name: () => element("td.name", {}, element("div", {}, dot(node), element("button", { dir: "auto" }, node.name))),
+    name: () =>
+      element(
+        "td.name",
+        {},
+        element("div", {}, dot(node), element("button", { dir: "auto" }, node.name)),
+      ),
     matches: () => element("td.number", {}, whole(matches(node))),
-    size: () => element("td.number", {}, whole(node.size), bar(Math.min(1, node.size / largest), node.color)),
-    trend: () => element("td.trend", { title: trendText(node) }, element("div", {}, sparkline(node), ARROWS[node.trend?.[0]])),
+    size: () =>
+      element("td.number", {}, whole(node.size), bar(Math.min(1, node.size / largest), node.color)),
+    trend: () =>
+      element(
+        "td.trend",
+        { title: trendText(node) },
+        element("div", {}, sparkline(node), ARROWS[node.trend?.[0]]),
+      ),
   };
   const properties = { ariaCurrent: String(node === state.node), onclick: () => choose(node) };
-  return element("tr", properties, keys.map((key) => cells[key]()));
+  return element(
+    "tr",
+    properties,
+    keys.map((key) => cells[key]()),
+  );
 }
 
 function addRows(until) {
