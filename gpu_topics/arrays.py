@@ -94,7 +94,7 @@ def paired_products(
     """The float32 inner product of each `vectors[points[i]]` with `table[rows[i]]`."""
     products = device.xp.empty(len(points), np.float32)
     for part in batches(len(points), device.rows_per_batch(64 * vectors.shape[1])):
-        products[part] = device.row_products(vectors[points[part]], table[rows[part]])
+        products[part] = device.row_products(vectors, points[part], table, rows[part])
     return products
 
 

@@ -14,15 +14,14 @@ import numpy as np
 from gpu_topics.cluster import spanning_tree
 from gpu_topics.cluster.cuda import cuml_edges
 from gpu_topics.device import Device
+from gpu_topics.device.cuda import import_cuml
 from gpu_topics.neighbors import KnnGraph
 from gpu_topics.reduce.cuda import cuml_layout
 
 
 def fake_cuml(**estimators):
-    """A context in which `from cuml.manifold import UMAP` and the like give the `estimators`."""
-    module = SimpleNamespace(**estimators)
-    modules = dict.fromkeys(("cuml", "cuml.manifold", "cuml.cluster"), module)
-    return mock.patch.dict(sys.modules, modules)
+    """A context in which `cuml.UMAP` and the like are the `estimators`."""
+    return mock.patch.dict(sys.modules, cuml=SimpleNamespace(**estimators))
 
 
 def bind(real, recorded, method):
@@ -83,13 +82,17 @@ def check_hdbscan(points):
 
 
 def main():
-    import cuml
+    import cupy
     import hdbscan.plots  # noqa: F401  # mock.patch.dict would undo an import made inside it
 
+    allocator = cupy.cuda.get_allocator()
+    cuml = import_cuml(Device())
     print(f"cuML {cuml.__version__}")
     points = np.random.default_rng(0).normal(size=(200, 5)).astype(np.float32)
     check_umap(points)
     check_hdbscan(points)
+    assert cupy.cuda.get_allocator() == allocator
+    print("CuPy's allocator: kept")
 
 
 if __name__ == "__main__":

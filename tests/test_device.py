@@ -2,13 +2,24 @@
 
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 import scipy.sparse
 
-from gpu_topics.device import Device, DeviceError, select_device, select_engine, selection
+from gpu_topics.device import (
+    Device,
+    DeviceError,
+    IntegerCsr,
+    select_device,
+    select_engine,
+    selection,
+)
+from gpu_topics.device.cuda import import_cuml
 from gpu_topics.device.selection import parse_bytes
+from tests.conftest import needs_cupy
+from tests.simulated import counters, simulated_cuda
 
 
 @pytest.fixture
@@ -52,6 +63,24 @@ def test_a_gpu_is_chosen_and_numbered(cuda):
     assert (chosen.name, chosen.memory_budget) == ("cuda:0", 10**9)
     with pytest.raises(DeviceError, match="GPUs, numbered from 0"):
         select_device("cuda:99")
+
+
+def test_an_old_gpu_is_refused(cuda, monkeypatch):
+    old = {**cuda.properties, "major": 6, "minor": 1}
+    monkeypatch.setattr(cuda.xp.cuda.runtime, "getDeviceProperties", lambda index: old)
+    assert select_device().name == "cpu"
+    with pytest.raises(DeviceError, match=r"capability 6\.1.*7\.5 or higher"):
+        select_device("cuda")
+
+
+def test_importing_cuml_leaves_cupy_its_pool(cuda, monkeypatch, tmp_path):
+    (tmp_path / "cuml.py").write_text("import cupy\ncupy.cuda.set_allocator(print)")
+    monkeypatch.syspath_prepend(tmp_path)
+    allocator = cuda.xp.cuda.get_allocator()
+    with mock.patch.dict(sys.modules):
+        sys.modules.pop("cuml", None)
+        assert import_cuml(cuda).__file__ == str(tmp_path / "cuml.py")
+    assert cuda.xp.cuda.get_allocator() == allocator
 
 
 def test_engines_on_a_cpu():
@@ -154,6 +183,46 @@ def test_sparse_dense_with_wide_indices(device):
     matrix = device.csr(scipy.sparse.csr_array(parts))
     assert device.sparse_dense(matrix, device.xp.eye(2)).tolist() == [[0, 2], [3, 0]]
     assert device.csr_to_host(matrix).toarray().tolist() == [[0, 2], [3, 0]]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize(("pairs", "width"), [(0, 4), (1, 1), (9, 33), (70, 384)])
+def test_row_products(device, dtype, pairs, width):
+    random = np.random.default_rng(0)
+    left, right = random.normal(size=(20, width)).astype(dtype), random.normal(size=(5, width))
+    left_rows, right_rows = random.integers(20, size=pairs), random.integers(5, size=pairs)
+    arguments = left, left_rows, right.astype(np.float32), right_rows.astype(np.int32)
+    products = device.to_host(device.row_products(*map(device.asarray, arguments)))
+    expected = (left[left_rows] * right[right_rows]).sum(axis=1)
+    np.testing.assert_allclose(products, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("budget", [1, 5_000, 10**9])
+@pytest.mark.parametrize(("rows", "highest"), [(0, 3), (9, -1), (30, 0), (30, 3)])
+def test_sum_rows_is_exact_in_any_batches(device, budget, rows, highest):
+    random = np.random.default_rng(rows)
+    dense = random.integers(2**30, size=(rows, 6)) * (random.random((rows, 6)) < 0.3)
+    matrix, groups = scipy.sparse.csr_matrix(dense), random.integers(-1, highest + 1, rows)
+    parts = map(device.asarray, (matrix.data.astype(np.int32), matrix.indices, matrix.indptr))
+    device.memory_budget = budget
+    sums = device.sum_rows(IntegerCsr(*parts, matrix.shape), device.asarray(groups), 5)
+    found = scipy.sparse.csr_matrix(tuple(map(device.to_host, sums[:3])), sums.shape)
+    expected = np.array([dense[groups == group].sum(axis=0) for group in range(5)])
+    np.testing.assert_array_equal(found.toarray(), expected)
+    assert found.nnz == np.count_nonzero(expected)
+
+
+@needs_cupy
+def test_sum_rows_needs_no_workspace_for_all_entries():
+    rows, width = 500, 200
+    with simulated_cuda(max_memory=4_000_000) as device:
+        indices = device.xp.arange(rows * width, dtype=np.int32) % width
+        matrix = IntegerCsr(indices, indices, device.xp.arange(rows + 1) * width, (rows, width))
+        counters.reset()
+        before = counters.live_bytes
+        sums = device.sum_rows(matrix, device.xp.arange(rows) % 2, 2)
+        assert counters.peak_bytes - before < 4 * rows * width
+        assert int(sums.data.sum()) == int(indices.sum())
 
 
 def test_a_launch_takes_only_what_cupy_passes_on_rightly(cuda):

@@ -5,6 +5,7 @@ import numpy as np
 from gpu_topics.cluster.boruvka import Round
 from gpu_topics.cluster.kdtree import KdTree
 from gpu_topics.device import Array, CudaDevice
+from gpu_topics.device.cuda import import_cuml
 
 BLOCK = 128  # as in boruvka.cu
 CUML_MOST_SAMPLES = 1023
@@ -43,11 +44,8 @@ def cuml_edges(layout: Array, min_samples: int, device: CudaDevice) -> np.ndarra
             f"cuML takes min_samples up to {CUML_MOST_SAMPLES}, not {min_samples}: lower it, or "
             'pass engine="builtin".'
         )
-    device.end_stage()  # cuML has its own allocator, which cannot use what CuPy's pool holds
-    from cuml.cluster import HDBSCAN
-
     # Only the tree is read, and that does not depend on min_cluster_size.
-    model = HDBSCAN(
+    model = import_cuml(device).HDBSCAN(
         min_samples=min_samples, min_cluster_size=max(2, min_samples), gen_min_span_tree=True
     )
     return model.fit(layout).minimum_spanning_tree_.to_numpy()

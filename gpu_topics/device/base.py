@@ -69,7 +69,7 @@ class Device:
         return max(1, batch_bytes // max(1, bytes_per_row))
 
     def asarray(self, values: Any, dtype: Any = None) -> Array:
-        """A C-contiguous array here, from NumPy, torch or CuPy. It may share the caller's memory."""
+        """A C-contiguous array here, from NumPy, torch or CuPy, whose memory it may share."""
         return np.asarray(self.to_host(values), dtype=dtype, order="C")
 
     def to_host(self, values: Any) -> np.ndarray:
@@ -89,9 +89,9 @@ class Device:
         """CSR @ dense in float32, with the same rounding on every run."""
         return matrix @ dense.astype(np.float32, copy=False)
 
-    def row_products(self, left: Array, right: Array) -> Array:
-        """The inner product of each pair of rows, in float32."""
-        return np.vecdot(left, right, dtype=np.float32)
+    def row_products(self, left: Array, left_rows: Array, right: Array, right_rows: Array) -> Array:
+        """The float32 inner product of each pair of rows. No row's number may be negative."""
+        return np.vecdot(left[left_rows], right[right_rows], dtype=np.float32)
 
     def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
         """Adds up the rows of each group, leaving out group -1. Columns come in any order."""

@@ -16,6 +16,8 @@ Shape = int | tuple[int, ...]
 SPARSE_DENSE_COLUMNS = 32  # per block; see sparse_dense.cu
 SPARSE_DENSE_WARPS = 8
 LONG_ROW = 64  # entries; shorter rows are not worth splitting between warps
+PAIRS_PER_BLOCK = 8  # in row_products.cu
+SORT_BYTES_PER_ENTRY = 48  # keys, values, their order and the sort's workspace
 
 _modules: dict[tuple[Any, ...], Any] = {}
 
@@ -85,26 +87,60 @@ class CudaDevice(Device):
         )
         return product
 
-    def row_products(self, left: Array, right: Array) -> Array:
-        return self.xp.multiply(left, right, dtype=np.float32).sum(axis=1)
+    def row_products(self, left: Array, left_rows: Array, right: Array, right_rows: Array) -> Array:
+        # Gathering, multiplying and summing as arrays would move ten times the bytes.
+        is_half, count = left.dtype == np.float16, len(left_rows)
+        products = self.xp.empty(count, np.float32)
+        self.kernel("row_products.cu", "row_products", LEFT_IS_HALF=int(is_half))(
+            -(-count // PAIRS_PER_BLOCK),
+            (32, PAIRS_PER_BLOCK),
+            self.asarray(left, np.float16 if is_half else np.float32),
+            self.asarray(left_rows, np.int64),
+            self.asarray(right, np.float32),
+            self.asarray(right_rows, np.int64),
+            np.int64(count),
+            np.int32(left.shape[1]),
+            products,
+        )
+        return products
 
     def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
         # By sorting (group, column) keys: the workspace of sparse @ sparse can dwarf its result.
+        # Entries come group by group, so a batch's sums are final but for the groups at its ends.
         xp, width = self.xp, max(1, matrix.shape[1])
-        keys = xp.repeat(groups.astype(np.int64) * width, xp.diff(matrix.indptr)) + matrix.indices
-        order = xp.argsort(keys)
-        order = order[int((keys < 0).sum()) :]
-        keys = keys[order]
-        is_last = xp.ones(len(keys), bool)
-        is_last[:-1] = keys[1:] != keys[:-1]
-        ends = xp.flatnonzero(is_last)
-        running = xp.cumsum(matrix.data[order], dtype=np.int64)[ends]
-        sums = running.copy()
-        sums[1:] -= running[:-1]
-        keys = keys[ends]
+        rows = xp.argsort(groups)
+        ends = xp.cumsum(xp.where(groups >= 0, xp.diff(matrix.indptr), 0)[rows], dtype=np.int64)
+        shifts, first_keys = matrix.indptr[1:][rows] - ends, groups[rows].astype(np.int64) * width
+        count, step = int(ends[-1]) if len(ends) else 0, self.rows_per_batch(SORT_BYTES_PER_ENTRY)
+
+        def keyed_entries(start: int) -> tuple[Array, Array]:
+            entries = xp.arange(start, min(start + step, count))
+            owners = xp.searchsorted(ends, entries, side="right")
+            entries += shifts[owners]
+            return first_keys[owners] + matrix.indices[entries], matrix.data[entries]
+
+        parts = [self._sum_by_key(*keyed_entries(start)) for start in range(0, count or 1, step)]
+        if len(parts) > 1:
+            joined = list(map(xp.concatenate, zip(*parts, strict=True)))
+            parts.clear()
+            parts.append(self._sum_by_key(*joined))
+        keys, sums = parts[0]
         indptr = xp.searchsorted(keys, xp.arange(group_count + 1, dtype=np.int64) * width)
         shape = (group_count, matrix.shape[1])
         return IntegerCsr(sums, (keys % width).astype(np.int32), indptr, shape)
+
+    def _sum_by_key(self, keys: Array, values: Array) -> tuple[Array, Array]:
+        """The distinct keys in ascending order, and the sum of the values of each."""
+        xp = self.xp
+        order = xp.argsort(keys)
+        keys, running = keys[order], xp.cumsum(values[order], dtype=np.int64)
+        del order
+        is_last = xp.ones(len(keys), bool)
+        is_last[:-1] = keys[1:] != keys[:-1]
+        ends = xp.flatnonzero(is_last)
+        keys, sums = keys[ends], running[ends]
+        sums[1:] -= running[ends[:-1]]
+        return keys, sums
 
     def kernel(self, file: str, name: str, **macros: int) -> Callable[..., None]:
         """A launcher `(grid, block, *arguments)` for a kernel in `kernels/`, compiled once.
@@ -141,6 +177,19 @@ class CudaDevice(Device):
         self.xp.get_default_memory_pool().free_all_blocks()
         if torch := sys.modules.get("torch"):
             torch.cuda.empty_cache()
+
+
+def import_cuml(device: Device) -> Any:
+    """cuML, with the device's memory free for it: it cannot use what CuPy's pool holds."""
+    import cupy
+
+    device.end_stage()
+    # The import would leave CuPy with no pool, so that every temporary waited for the driver.
+    allocator = cupy.cuda.get_allocator()
+    import cuml
+
+    cupy.cuda.set_allocator(allocator)
+    return cuml
 
 
 def _dimensions(shape: Shape) -> tuple[int, ...]:

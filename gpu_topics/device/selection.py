@@ -68,7 +68,13 @@ def cuda_problem(index: int = 0) -> str | None:
         count = cupy.cuda.runtime.getDeviceCount()
     except RuntimeError as error:
         return f"CUDA finds no usable GPU ({error}); check the driver with nvidia-smi"
-    return None if index < count else f"there are {count} GPUs, numbered from 0"
+    if index >= count:
+        return f"there are {count} GPUs, numbered from 0"
+    properties = cupy.cuda.runtime.getDeviceProperties(index)
+    major, minor = properties["major"], properties["minor"]
+    if (major, minor) < (7, 5):  # the oldest that the kernels are compiled for
+        return f"the GPU has compute capability {major}.{minor}; use one with 7.5 or higher"
+    return None
 
 
 def parse_bytes(size: int | float | str | None) -> int | None:

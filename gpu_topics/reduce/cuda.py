@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gpu_topics.device import Array, CudaDevice
+from gpu_topics.device.cuda import import_cuml
 from gpu_topics.neighbors import KnnGraph
 from gpu_topics.reduce.epoch import GROUP, Epoch
 
@@ -32,10 +33,7 @@ def cuml_layout(
     seed: int,
     device: CudaDevice,
 ) -> Array:
-    device.end_stage()  # cuML has its own allocator, which cannot use what CuPy's pool holds
-    from cuml.manifold import UMAP
-
-    model = UMAP(
+    model = import_cuml(device).UMAP(
         n_neighbors=graph.indices.shape[1],
         n_components=start.shape[1],
         min_dist=float(min_dist),

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import cupy as real_cupy
 import numpy as np
 
-from tests.simulated.memory import counters, on_device
+from tests.simulated.memory import borrow, counters, on_device
 from tests.simulated.signatures import named_arguments
 
 # Parameters that CuPy reads on the host. Every other sequence must be a device array.
@@ -217,6 +217,8 @@ def stable(function):
     def sort(values, axis=-1, kind=None):
         if kind not in (None, "stable"):
             raise ValueError("kind can only be None or 'stable'")
+        # Thrust sorts a copy, with any indices, between two buffers.
+        borrow(2 * (values.nbytes + 8 * values.size * (function.__name__ == "argsort")))
         return function(values, axis=axis, kind="stable")
 
     return sort
@@ -232,6 +234,14 @@ def waiting(function):
     return counted
 
 
+def repeat(a, repeats, axis=None):
+    result = np.repeat(a, repeats, axis)
+    if isinstance(repeats, np.ndarray):
+        counters.host_waits += 2  # for the sum and the least of the repeats
+        borrow(16 * (repeats.size + int(repeats.sum())))  # it searches their running sum
+    return result
+
+
 def _astype(values, dtype, order="K", casting=None, subok=None, copy=True):
     if casting is not None or subok is not None:
         raise TypeError("CuPy's astype supports neither casting nor subok")
@@ -243,6 +253,7 @@ METHODS = {
     "astype": _astype,
     "dot": in_float32(np.dot),
     "nonzero": waiting(np.ndarray.nonzero),
+    "repeat": repeat,
     "sort": stable(np.ndarray.sort),
 }
 

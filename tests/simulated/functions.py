@@ -117,11 +117,6 @@ def _searchsorted(a, v, side="left", sorter=None):
     return np.searchsorted(a, v, side, sorter)
 
 
-def _repeat(a, repeats, axis=None):
-    counters.host_waits += isinstance(repeats, np.ndarray)  # for the result's size
-    return np.repeat(a, repeats, axis)
-
-
 def _where(condition, *choices):
     counters.host_waits += not choices
     return np.where(condition, *choices)
@@ -136,7 +131,7 @@ REPLACEMENTS = {
     np.dot: arrays.in_float32(np.dot),
     np.empty: lambda shape, dtype=float, order="C": allocate(shape, dtype, order),
     np.empty_like: _empty_like,
-    np.repeat: _repeat,
+    np.repeat: arrays.repeat,
     np.searchsorted: _searchsorted,
     np.sort: arrays.stable(np.sort),
     np.where: _where,

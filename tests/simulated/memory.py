@@ -63,8 +63,7 @@ def allocate(shape, dtype, order="C"):
     if dtype.kind not in "biufc" or dtype.char in "gG":
         raise ValueError(f"Unsupported dtype {dtype}")
     size = int(np.prod(shape, dtype=np.int64)) * dtype.itemsize
-    if pool.limit and counters.live_bytes + size > pool.limit:
-        raise OutOfMemoryError(size, counters.live_bytes, pool.limit)
+    borrow(size)
     buffer = np.full((size + 2 * GUARD_BYTES + ALIGNMENT) // 2 + 1, POISON)
     start = GUARD_BYTES + -buffer.ctypes.data % ALIGNMENT
     _register(buffer, size, (start, start + size))
@@ -72,6 +71,13 @@ def allocate(shape, dtype, order="C"):
     for guard in guards(array):
         guard[:] = _GUARD
     return array
+
+
+def borrow(size):
+    """Count memory that CuPy holds only during a call, its result included."""
+    if pool.limit and counters.live_bytes + size > pool.limit:
+        raise OutOfMemoryError(size, counters.live_bytes, pool.limit)
+    counters.peak_bytes = max(counters.peak_bytes, counters.live_bytes + size)
 
 
 def share(array):

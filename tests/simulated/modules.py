@@ -54,7 +54,14 @@ runtime = Mirror(
     runtimeGetVersion=lambda: 13000,
 )
 memory = Mirror(real_cupy.cuda.memory, OutOfMemoryError=OutOfMemoryError)
-cuda = Mirror(real_cupy.cuda, Device=Device, runtime=runtime, memory=memory)
+cuda = Mirror(
+    real_cupy.cuda,
+    Device=Device,
+    runtime=runtime,
+    memory=memory,
+    get_allocator=real_cupy.cuda.get_allocator,
+    set_allocator=real_cupy.cuda.set_allocator,
+)
 cupy = dense_module(
     __version__=real_cupy.__version__,
     cuda=cuda,
