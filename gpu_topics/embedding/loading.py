@@ -49,6 +49,18 @@ def load_encoder(model: Any, device: Device) -> Encoder:
     return Encoder(None, ObjectBackend(model), device)
 
 
+def reloadable_name(model: Any) -> str | None:
+    """Where a SentenceTransformer came from, if its weights and settings are still those."""
+    origin = getattr(getattr(model, "tokenizer", None), "name_or_path", None)
+    if not origin:
+        return None
+    try:
+        stored = load_encoder(origin, Device())
+    except OSError:
+        return None
+    return stored.name if stored.fingerprint == load_encoder(model, Device()).fingerprint else None
+
+
 def _placement(device: Device) -> tuple[str, Any]:
     if problem := device.torch_problem():
         raise DeviceError(f'Cannot embed on {device.name}: {problem}. Or pass device="cpu".')

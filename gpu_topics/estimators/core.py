@@ -93,10 +93,12 @@ class Core(BaseEstimator):
         write_model(path, Saved(topics, estimator, arrays))
 
     @classmethod
-    def load(cls, path: str | Path, **arguments: Any) -> Self:
+    def load(cls, path: str | Path, embedding_model: Any = None, **arguments: Any) -> Self:
         """The same as `gpu_topics.load`, for a model of this class."""
         from gpu_topics.loading import load
 
+        if embedding_model is not None:
+            arguments["embedding_model"] = embedding_model
         model = load(path, **arguments)
         if not isinstance(model, cls):
             raise TypeError(f"{path} holds {type(model).__name__}, not {cls.__name__}.")

@@ -1,5 +1,7 @@
 """How a model comes by its vectors, in the fit and after it, without ever mixing two spaces."""
 
+import copy
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,8 @@ import pyarrow as pa
 
 from gpu_topics.corpus import Corpus, as_texts
 from gpu_topics.device import Array, Device
-from gpu_topics.embedding import Encoder, load_encoder
+from gpu_topics.embedding import Encoder, load_encoder, reloadable_name
+from gpu_topics.estimators.arguments import check_choice
 from gpu_topics.estimators.core import Core
 from gpu_topics.sources import EncodedVectors, GivenVectors, VectorSource
 
@@ -52,6 +55,33 @@ class Encoding(Core):
             source = GivenVectors(embeddings, corpus.first_row, device)
         check_dimension(source.dimension, self.result_.leaves.centers.shape[1], "the fit's")
         return source
+
+    def save(
+        self,
+        path: str | Path,
+        serialization: str = "safetensors",
+        save_embedding_model: Any = True,
+        save_ctfidf: bool = True,
+        *,
+        representative_docs: bool = True,
+    ) -> None:
+        """Writes the model to a folder, which `load` opens on any device.
+
+        An earlier model there is replaced; any other folder that holds files is refused.
+
+        Args:
+            serialization, save_ctfidf: Taken for bertopic's scripts. There is one format, which
+                is never a pickle and always has the weights.
+            save_embedding_model: The name of the fit's encoder, if the model does not know it.
+            representative_docs: False leaves out the only training text that a save holds.
+        """
+        check_choice("serialization", serialization, ("safetensors", "pickle", "pytorch"))
+        model = copy.copy(self)
+        if isinstance(save_embedding_model, str):
+            model.embedding_model = model.encoder_name_ = save_embedding_model
+        elif name := reloadable_name(self.embedding_model):
+            model.embedding_model = model.encoder_name_ = name
+        Core.save(model, path, representative_docs=representative_docs)
 
     def _saved_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {"encoder": self.encoder_name_}, {}
