@@ -2,6 +2,8 @@
 
 import json
 import re
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,10 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.neighbors import NearestNeighbors
 
-from gpu_topics import BERTopic, load
+from gpu_topics import LDA, LSA, PLSA, BERTopic, load
 from gpu_topics.corpus import as_texts
 from gpu_topics.embedding import Encoder
-from gpu_topics.plots.layout import MAP_POINTS, label_places, sample_rows
+from gpu_topics.plots.layout import MAP_POINTS, label_places, lay_out, sample_rows
 from gpu_topics.report import by_class, by_period
 from tests.invented_topics import invented_model
 from tests.themes import themed_documents
@@ -74,7 +76,7 @@ def test_every_level_divides_the_documents_and_nests_in_the_one_before(model, re
         nodes = [content["nodes"][node] for node in set(level)]
         assert sum(node["size"] for node in nodes) == 400
         assert all(sum(node["periods"]) == node["size"] for node in nodes)
-    for coarse, fine in zip(levels, levels[1:], strict=False):
+    for coarse, fine in pairwise(levels):
         assert len(set(zip(coarse, fine, strict=True))) == len(set(fine))
     expected = pd.crosstab(np.array(model.topics_), THEMES)
     for node in content["nodes"]:
@@ -141,10 +143,37 @@ def test_a_few_documents_with_copies_and_blanks(model, report, count):
         assert content["nodes"][0]["size"] >= 1 and not content["isSample"]
 
 
-def test_without_text_no_word_of_a_single_document_is_left(tmp_path):
+@pytest.mark.parametrize("kind", [LDA, PLSA, LSA])
+def test_count_models_map_their_own_documents_and_others(kind, report, tmp_path):
+    model = kind(4, device="cpu", verbose=False).fit(DOCS)
+    others = [*themed_documents(399, seed=1).docs, "unknown words alone"]
+    for docs in (DOCS, others):
+        for fitted in (model, reloaded(model, tmp_path)):
+            content = report(fitted, docs)
+            assert content["isTraining"] == (docs is DOCS)
+            expected = dict(zip(docs, model.predict_topics(docs)[0], strict=True))
+            assert topic_of_text(content) == expected
+            assert neighbours_agree(content) > 0.9
+    with pytest.raises(ValueError, match="leave embeddings out"):
+        report(model, DOCS, embeddings=EMBEDDINGS)
+
+
+def test_a_language_models_name_comes_with_words_and_goes_with_the_text(model, report):
+    words = {**model.result_.words, 0: [("Mrs Zhou's rocket", 1.0)]}
+    named = model._with(replace(model.result_, words=words))
+    (node,) = (node for node in report(named, DOCS)["nodes"] if node["id"] == 0)
+    assert node["name"] == "Mrs Zhou's rocket" and model.get_topic(0)[0][0] in node["words"]
+    assert "Zhou" not in str(report(named, DOCS, include_text=False))
+
+
+@pytest.mark.parametrize("kind", [BERTopic, LSA])
+def test_without_text_no_word_of_a_single_document_is_left(tmp_path, kind):
     docs = [f"{doc} {f'zq{row}x ' * 200}" for row, doc in enumerate(DOCS)]
-    model = BERTopic(device="cpu", diversity=None).fit(docs, EMBEDDINGS)
-    assert "zq" in model.topic_labels_[0]
+    if kind is BERTopic:
+        model = BERTopic(device="cpu", diversity=None).fit(docs, EMBEDDINGS)
+    else:
+        model = reloaded(LSA(4, min_df=1, device="cpu").fit(docs), tmp_path)
+    assert "zq" in str(model.get_topics())
     page = model.report(tmp_path / "r.html", docs, include_text=False).read_text("utf-8")
     assert not re.search(r"zq\d+x", page)
     assert not any(doc in page for doc in DOCS[:20])
@@ -227,6 +256,12 @@ def test_a_sample_has_each_leafs_best_and_no_row_twice(seed):
     best = pd.Series(scores)[candidates].groupby(leaves[candidates]).idxmax()
     assert set(best) <= set(rows) <= set(candidates)
     assert len(rows) == len(set(rows)) == max(limit, len(best))
+
+
+def test_the_layout_keeps_themes_apart_on_every_device(device):
+    points = lay_out(device.asarray(EMBEDDINGS[:80], device.vector_dtype), device)
+    nearest = NearestNeighbors().fit(points).kneighbors()[1][:, 0]
+    assert np.mean(THEMES[nearest] == THEMES[:80]) > 0.95
 
 
 def test_a_label_stands_on_an_island_and_not_between_them():

@@ -262,7 +262,7 @@ class CountModel(TopicModel):
             is_shared = pc.is_in(vocabulary, shareable(topics, False).vocabulary)
             vocabulary = pc.if_else(is_shared, vocabulary, matrices.column_numbers(len(vocabulary)))
         whole = replace(topics, vocabulary=vocabulary, rare_terms=np.zeros_like(topics.rare_terms))
-        return shareable(whole, representative_docs)
+        return replace(shareable(whole, representative_docs), rare_terms=topics.rare_terms)
 
     def _saved_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {"takes_text": self._takes_text}, {}
