@@ -44,7 +44,8 @@ class DiscoverySettings:
 
     def bytes_per_point(self, dimension: int, device: Device) -> int:
         vector = dimension * np.dtype(device.vector_dtype).itemsize
-        return vector + GRAPH_BYTES_PER_NEIGHBOR * self.n_neighbors + 32 * self.n_components
+        neighbors = max(self.n_neighbors, 8)  # NN-Descent's lists do not get any shorter
+        return vector + GRAPH_BYTES_PER_NEIGHBOR * neighbors + 32 * self.n_components
 
 
 class Discovery(NamedTuple):

@@ -75,6 +75,9 @@ def float_batches(
     """
     step = device.rows_per_batch(TEMPORARY_BYTES * matrix.shape[1])
     for start in range(0, len(matrix) if rows is None else len(rows), step):
-        part = matrix[start : start + step] if rows is None else matrix[rows[start : start + step]]
+        wanted: Any = slice(start, start + step) if rows is None else rows[start : start + step]
+        if rows is not None and (np.diff(wanted) == 1).all():  # a gather would copy on the host
+            wanted = slice(int(wanted[0]), int(wanted[-1]) + 1)
+        part = matrix[wanted]
         batch = device.asarray(part, np.float64 if part.dtype == np.longdouble else None)
         yield start, batch.astype(np.promote_types(batch.dtype, np.float32), copy=False)

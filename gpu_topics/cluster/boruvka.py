@@ -64,11 +64,12 @@ def boruvka(tree: KdTree, min_samples: int, searches: Searches, device: Device) 
 
             pairs, lightest = choose_edges(state, components, device)
             renumbered, is_new = merge_components(component[pairs], device)
-            ends.append(pairs[is_new])
-            weights.append(lightest[is_new])
+            kept = xp.flatnonzero(is_new)
+            ends.append(pairs[kept])
+            weights.append(lightest[kept])
             component = renumbered[component]
-            components -= len(ends[-1])
-            advance(len(ends[-1]))
+            components -= len(kept)
+            advance(len(kept))
     return Forest(xp.concatenate(ends), xp.concatenate(weights), visits, len(ends))
 
 

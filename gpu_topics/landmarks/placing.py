@@ -5,6 +5,7 @@ import numpy as np
 from gpu_topics.arrays import (
     best_in_group,
     group_sizes,
+    group_totals,
     group_vector_sums,
     membership,
     normalized,
@@ -84,7 +85,7 @@ def _bisect(
             break
         slots = (xp.cumsum(is_large) - 1)[cells[points]]
         moves = _split(vectors, points, slots, sizes[is_large], device)
-        cells[points[moves]] = len(origins) + slots[moves]
+        cells[points] = xp.where(moves, len(origins) + slots, cells[points])
         origins = np.concatenate([origins, origins[device.to_host(is_large)]])
     return cells, origins
 
@@ -100,8 +101,9 @@ def _split(vectors: Array, points: Array, cells: Array, sizes: Array, device: De
         middles = (axes * means).sum(axis=1)
         is_far = paired_products(vectors, points, axes, cells, device) > middles[cells]
         if step < SPLIT_STEPS:
-            far_sizes = group_sizes(cells[is_far], count, device).astype(np.float32)
-            far_sums = group_vector_sums(vectors, cells[is_far], count, device, points[is_far])
+            far_sizes = group_totals(is_far, cells, count, device).astype(np.float32)
+            far_cells = device.xp.where(is_far, cells, -1)  # a mask would wait for the device
+            far_sums = group_vector_sums(vectors, far_cells, count, device, points)
             axes = far_sums - far_sizes[:, None] * means
     return is_far
 
