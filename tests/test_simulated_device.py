@@ -258,6 +258,15 @@ def test_counters(simulated):
     assert counters.launches == {"sparse_dense": 1}
 
 
+def test_sorts_and_repeat_count_their_workspace(simulated):
+    xp = simulated.xp
+    ones = xp.ones(1000, np.int64)
+    for work, waits in ((lambda: xp.argsort(ones), 0), (lambda: ones.repeat(ones), 2)):
+        counters.reset()
+        work()
+        assert (counters.peak_bytes - counters.live_bytes, counters.host_waits) == (32_000, waits)
+
+
 def test_the_real_cupy_comes_back():
     import cupy
 
