@@ -68,8 +68,10 @@ def discover(
     timer: StageTimer,
     steered: Array | None = None,
 ) -> Discovery:
-    """Args:
-    steered: Vectors to find the clusters in. The landmarks are still those of `vectors`.
+    """Finds the leaves of unit vectors, and their default topics.
+
+    Args:
+        steered: Vectors to find the clusters in. The landmarks are still those of `vectors`.
     """
     count = len(vectors)
     is_small = count < 2 * settings.topic_size(count)  # too few for two topics

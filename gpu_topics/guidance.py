@@ -19,10 +19,12 @@ LABELLED_SHARE = 0.5  # of what is usual around labelled documents; a topic with
 
 @dataclass(frozen=True)
 class Guidance:
-    """Attributes:
-    labels: A topic for each text, or -1.
-    is_complete: Whether -1 there means an outlier, and not a text that awaits a topic.
-    names: The user's names for labels, or for the rows of `named_vectors`.
+    """What the user has said about the topics.
+
+    Attributes:
+        labels: A topic for each text, or -1.
+        is_complete: Whether -1 there means an outlier, and not a text that awaits a topic.
+        names: The user's names for labels, or for the rows of `named_vectors`.
     """
 
     labels: np.ndarray | None = None
@@ -31,6 +33,11 @@ class Guidance:
     least_similarity: float = 0.7
     names: dict[int, str] = field(default_factory=dict)
     seed_vectors: Array | None = None
+
+    @property
+    def vector_copies(self) -> int:
+        """Named topics and seeds each make the fit hold the vectors once more."""
+        return 1 + (self.named_vectors is not None) + (self.seed_vectors is not None)
 
 
 def read_labels(y: Any) -> tuple[np.ndarray, dict[int, str]]:

@@ -51,7 +51,8 @@ def fit_topics(
     timer: StageTimer,
 ) -> Fit:
     """Finds the topics of the largest sample that fits the device, and assigns the rest."""
-    sample = choose_sample(len(corpus.texts), source.dimension, settings, device)
+    held_values = source.dimension * guidance.vector_copies
+    sample = choose_sample(len(corpus.texts), held_values, settings, device)
     labels = guidance.labels
     if labels is not None:  # no label may be missing from the sample
         sample = np.union1d(sample, np.unique(labels, return_index=True)[1])

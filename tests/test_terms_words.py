@@ -82,7 +82,7 @@ def test_case_and_own_stop_words():
 def test_the_missing_extra_is_named_only_when_it_is_needed(monkeypatch):
     monkeypatch.setitem(sys.modules, "icu4py.breakers", None)
     assert words_of_each(["北京の机场"], "chinese") == ["北京 机场"]
-    with pytest.raises(ImportError, match=r"gpu_topics\[icu\]"):
+    with pytest.raises(ImportError, match=r"\[icu\]"):
         words_of_each(["東京の空港"], "japanese")
 
 

@@ -178,7 +178,7 @@ class BERTopic(Scaling, Outliers, Updating, Describing, TopicModel):
             else:
                 given = {"embeddings": embeddings, "y": y, "previous": previous}
                 draft._fit_on_workers(documents, device, **given)
-        vars(self).update(vars(draft))
+        self.__dict__.update(draft.__dict__)
         return self
 
     def fit_transform(

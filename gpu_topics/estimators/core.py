@@ -66,7 +66,7 @@ class Core(BaseEstimator):
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return twin
 
     def save(self, path: str | Path, *, representative_docs: bool = True) -> None:

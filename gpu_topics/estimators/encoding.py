@@ -16,8 +16,10 @@ from gpu_topics.sources import EncodedVectors, GivenVectors, VectorSource
 
 
 class Encoding(Core):
-    """Attributes:
-    encoder_name_: What embedded the documents; None for ready embeddings or an object.
+    """The encoder and its name.
+
+    Attributes:
+        encoder_name_: What embedded the documents; None for ready embeddings or an object.
     """
 
     embedding_model: Any

@@ -18,7 +18,7 @@ def import_datamapplot() -> ModuleType:
         import datamapplot
     except ImportError as error:
         raise ImportError(
-            "This figure needs DataMapPlot: pip install 'gpu_topics[datamap]'. "
+            "This figure needs DataMapPlot: pip install '.[datamap]' in the checkout. "
             "report and visualize_documents draw the same map without it."
         ) from error
     return datamapplot

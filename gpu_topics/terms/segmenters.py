@@ -73,7 +73,7 @@ def _icu(text: str) -> Iterable[str]:
     except ImportError as error:
         raise ImportError(
             "Splitting Japanese, Thai, Lao, Khmer or Burmese text into words needs an extra: "
-            "pip install 'gpu_topics[icu]'. To do without those words, name only the other "
+            "pip install '.[icu]' in the checkout. To do without those words, name only the other "
             "languages in language=."
         ) from error
     return WordBreaker(text, "ja")  # the script chooses the dictionary, not the locale
