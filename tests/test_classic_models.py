@@ -14,7 +14,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
+from bench.corpora import corpora_folder
 from gpu_topics import LDA, LSA, PLSA, TFIDF, load
 from gpu_topics.classic.inference import perplexity
 from gpu_topics.classic.training import Mixture
@@ -257,6 +259,14 @@ def test_a_failed_fit_changes_nothing(model):
         clone(model).transform(NEW)
 
 
+def test_the_threads_of_blas_do_not_change_a_fit():
+    counts, fits = planted(1500, 1500, 20)[0], []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            fits.append(new(LSA, n_topics=20).fit_transform(counts))
+    assert np.array_equal(*fits)
+
+
 def test_torch_is_never_imported():
     script = (
         "import sys, gpu_topics as g; from tests.themes import themed_documents as t\n"
@@ -265,3 +275,15 @@ def test_torch_is_never_imported():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(corpora_folder() is None, reason="needs the benchmark corpora")
+@pytest.mark.parametrize(("case", "least_npmi"), [("plsa", 0.145), ("lda", 0.125)])
+def test_quality_on_newsgroups(case, least_npmi):
+    from bench import classic
+
+    counts, reference = classic.prepare("20ng", None, held_out=0)
+    scores = classic.run_case(case, classic.Task(counts, 20), reference)
+    assert scores["npmi"] >= least_npmi
+    assert scores["ami"] >= 0.42

@@ -8,15 +8,16 @@ import numba
 import numpy as np
 from numpy import float32
 
-from gpu_topics.classic.lanes import LANES, largest, load, maximum, spread, store, total
+from gpu_topics.classic.lanes import LANES, largest, load, maximum, prefetch, spread, store, total
 
 LEAST_SHARE = 1e-9  # these three are explained in the kernel
 LEAST_WEIGHT = 1e-14
 NEGLIGIBLE_COUNT = 1e-7
 WORK_PER_TASK = 1 << 20  # multiplications; fewer are not worth waking a thread for
+AHEAD = 8  # entries, whose rows are fetched from memory while these are worked on
 TASKS_PER_THREAD = 4  # documents differ in the sweeps that they need
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
 inlined = numba.njit(forceinline=True, error_model="numpy")
 
 
@@ -93,7 +94,7 @@ def infer_rows(
                         score -= count * math.log(weights[row, topic])
             if start == end:
                 break
-            share_out(start, end, indices, counts, table, weights, row, ratios, sums)
+            share_out(start, end, indices, counts, table, weights, row, ratios, sums, sweep == 1)
             change = spread(0)
             for at in range(0, width, LANES):
                 updated = load(sums, 0, at) * load(weights, row, at)
@@ -104,9 +105,22 @@ def infer_rows(
             if is_last:
                 break
             is_settled = total(change) < tolerance * length
-        for entry in range(start, end):
-            score += counts[entry] * math.log(counts[entry] / ratios[entry])
-        scores[row] = score
+        scores[row] = score + log_likelihood(counts[start:end], ratios[start:end])
+
+
+@numba.njit(fastmath=True, error_model="numpy")
+def log_likelihood(counts: np.ndarray, ratios: np.ndarray) -> float32:
+    """In arithmetic that vectorizes, which a call to `log` does not."""
+    score = float32(0)
+    for entry in range(len(counts)):
+        bits = float32(counts[entry] / ratios[entry]).view(np.int32)
+        exponent = np.int32(np.int32(bits - 0x3F3504F3) >> 23)  # leaves a mantissa within √2 of 1
+        mantissa = np.int32(bits - np.int32(exponent << 23)).view(float32)
+        t = (mantissa - float32(1)) / (mantissa + float32(1))
+        series = float32(2 / 3) + t * t * (float32(2 / 5) + t * t * float32(2 / 7))
+        log = float32(exponent) * float32(math.log(2)) + t * (float32(2) + t * t * series)
+        score += counts[entry] * log
+    return score
 
 
 @inlined
@@ -166,6 +180,7 @@ def share_out(
     row: int,
     ratios: np.ndarray,
     sums: np.ndarray,
+    is_cold: bool,
 ) -> None:
     """Adds each term's row of the table to `sums`, times its count over its likelihood.
 
@@ -176,6 +191,9 @@ def share_out(
         e0, e1 = np.uint64(entry), np.uint64(min(entry + 1, final))
         e2, e3 = np.uint64(min(entry + 2, final)), np.uint64(min(entry + 3, final))
         t0, t1, t2, t3 = indices[e0], indices[e1], indices[e2], indices[e3]
+        if is_cold:
+            for later in range(entry + AHEAD, min(entry + AHEAD + 4, len(indices))):
+                fetch_row(table, indices[np.uint64(later)])
         p0 = p1 = p2 = p3 = spread(0)
         for at in range(0, width, LANES):
             weight = load(weights, row, at)
@@ -190,6 +208,12 @@ def share_out(
             pair = r0 * load(table, t0, at) + r1 * load(table, t1, at)
             four = pair + r2 * load(table, t2, at) + r3 * load(table, t3, at)
             store(sums, 0, at, load(sums, 0, at) + four)
+
+
+@inlined
+def fetch_row(matrix: np.ndarray, row: int) -> None:
+    for at in range(0, matrix.shape[1], 2 * LANES):
+        prefetch(matrix, row, at)
 
 
 @compiled
@@ -214,6 +238,9 @@ def collect_terms(
             entry, beyond = (middle + 1, beyond) if is_before else (entry, middle)
         while entry < end and indices[np.uint64(entry)] < last:
             term, ratio = indices[np.uint64(entry)], ratios[np.uint64(entry)]
+            later = indices[np.uint64(min(entry + AHEAD, len(indices) - 1))]
+            if first <= later < last:
+                fetch_row(term_counts, later)
             for at in range(0, width, LANES):
                 added = load(term_counts, term, at) + ratio * load(weights, row, at)
                 store(term_counts, term, at, added)

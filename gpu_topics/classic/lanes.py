@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # its annotations count the typing context as an argument
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -66,6 +68,21 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, values: Any) -> Any:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
 
     return types.void(matrix, types.intp, types.intp, _lanes), generate
+
+
+@intrinsic
+def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Starts to bring the cache line of `matrix[row, column]` in."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return types.void(matrix, types.intp, types.intp), generate
 
 
 @intrinsic

@@ -45,10 +45,11 @@ def _damped(counts: csr_matrix) -> csr_matrix:
 
 def _varimax(scores: Array, device: Device) -> Array:
     """Rotates orthonormal columns until each is large in few rows (Kaiser, 1958)."""
-    rotated = scores
+    rotated = some = scores[:: max(1, len(scores) // LEAST_SAMPLE)]
     for _ in range(ROTATIONS):
         squares = rotated * rotated
-        gradient = scores.T @ (rotated * (squares - squares.mean(axis=0)))
+        gradient = some.T @ (rotated * (squares - squares.mean(axis=0)))
         left, _, right = np.linalg.svd(device.to_host(gradient).astype(np.float64))
-        rotated = scores @ device.asarray(left @ right, np.float32)
-    return rotated
+        rotation = device.asarray(left @ right, np.float32)
+        rotated = some @ rotation
+    return scores @ rotation

@@ -34,8 +34,8 @@ class Stopping(NamedTuple):
 
 
 # Variational Bayes soon freezes which topics a document and a term have, and EM does not. So
-# LDA starts from a rough pLSA.
-ROUGH = Stopping(40, 1e-3)
+# LDA starts from a pLSA, but a rough one: a finished one overfits.
+ROUGH = Stopping(40, 2e-2)
 
 
 class Mixture(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
 
 from gpu_topics import plugins
 from gpu_topics.classic import matrices
@@ -78,7 +79,7 @@ class CountModel(TopicModel):
         self._store(locals())
 
     def _store(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def fit(self, documents: Any, y: None = None, *, vocabulary: Any = None) -> Self:
         """Learns the model. If that fails, an earlier fit stays as it was.
@@ -164,7 +165,8 @@ class CountModel(TopicModel):
             with timer("terms"):
                 corpus, counts = read(draft, documents, vocabulary)
                 by_row = matrices.counts_by_row(counts.matrix, corpus)
-            with timer("fit"):
+            # BLAS rounds differently with each number of threads, and has little to do here.
+            with timer("fit"), threadpool_limits(1, "blas"):
                 learn(draft, by_row, seed, device)
             with timer("assign"):
                 transformed = draft._transform(by_row, device)
@@ -181,7 +183,7 @@ class CountModel(TopicModel):
                 f"{by_row.shape[1]:,} terms on {draft.device_} "
                 f"in {sum(timer.seconds.values()):.1f} s."
             )
-        vars(self).update(vars(draft))
+        self.__dict__.update(vars(draft))
         return transformed
 
     def _learn_terms(self, documents: Any, vocabulary: Any) -> tuple[Corpus, TermCounts]:

@@ -60,7 +60,7 @@ class LDA(MixtureModel):
         topic_word_prior: float | str | None = None,
         learning_method: str = "batch",
         max_iter: int | None = None,
-        tol: float = 1e-4,
+        tol: float = 5e-4,
         batch_size: int = 1024,
         learning_offset: float = 10,
         learning_decay: float = 0.7,

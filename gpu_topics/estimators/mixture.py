@@ -22,7 +22,7 @@ class MixtureModel(CountModel):
 
     Attributes:
         scores_: For each pass of the fit, in nats per word: pLSA's log-likelihood or batch LDA's
-            evidence lower bound.
+            evidence lower bound. An online fit has none.
     """
 
     max_iter: int | None
