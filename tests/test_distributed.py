@@ -2,8 +2,10 @@ import copy
 import os
 import pickle
 import signal
+import time
 import zlib
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -247,6 +249,25 @@ def test_what_cannot_work_is_refused(client, options, arguments, message):
         model.fit(**{"documents": DOCS, **arguments})
 
 
+def test_an_interrupt_leaves_nothing_running_on_the_cluster(client, monkeypatch):
+    waited = []
+
+    def interrupt(description, futures, sizes):
+        waited.extend(futures)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gpu_topics.distributed.fitting.wait_with_bar", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        BERTopic(embedding_model=WordHashes(), client=client).fit(DOCS)
+    for _ in range(600):  # the scheduler hears of it a moment later
+        if client.cluster.scheduler.tasks.keys().isdisjoint(future.key for future in waited):
+            break
+        time.sleep(0.05)
+    else:
+        pytest.fail("The embedding tasks are still wanted.")
+    assert waited
+
+
 def test_pieces_with_no_words_add_up(client):
     docs = ["the of", "and the", "!!", "of and"]
     model = BERTopic(embedding_model=WordHashes(), client=client).fit(series(docs, 2))
@@ -277,6 +298,38 @@ def test_tasks_keep_to_a_gpus_rules(cuda, monkeypatch):
     assignment, sums = tasks.assign_piece(job, prepared, known, rule)
     assert (assignment.leaves[60:] > 0).mean() > 0.5
     assert sums.matrix[: rule[1]].sum() == 2 * prepared.counts.matrix.sum()
+
+
+@pytest.mark.parametrize("given", ["parts --devices all", "all.csv --scheduler ours"])
+def test_the_command_line_keeps_rows_in_order(client, given, tmp_path, monkeypatch):
+    from gpu_topics.cli import jobs, main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jobs, "default_work_dir", lambda: tmp_path / "cache")
+    for name in ("local_client", "Client"):  # the module's cluster stands in for both
+        monkeypatch.setattr(
+            f"gpu_topics.distributed.cluster.{name}", lambda *_, **__: nullcontext(client)
+        )
+    monkeypatch.setattr("gpu_topics.distributed.parquet.PARTITION_BYTES", 8000)
+    monkeypatch.setattr("gpu_topics.cli.documents.REPORTED_ROWS", 100)
+    if "parts" in given:
+        monkeypatch.setattr("gpu_topics.distributed.texts._partitions", pytest.fail)
+        monkeypatch.setattr("gpu_topics.files.inputs.Inputs.table", pytest.fail)
+    table = pd.DataFrame({"id": range(300), "body": DOCS[:300]})
+    table.to_csv("all.csv", index=False)
+    Path("parts").mkdir()
+    table[:250].to_parquet("parts/a.parquet", index=False, row_group_size=40)
+    table[:0].to_parquet("parts/b.parquet", index=False)
+    table[250:].rename(columns=str.upper).to_parquet("parts/c.parquet", index=False)
+    save_tiny_encoder("encoder")
+    assert main(f"fit {given} --out run --embedding-model encoder --device cpu".split()) == 0
+
+    written = pd.read_csv("run/documents.csv")
+    assert written["id"].tolist() == list(range(300))
+    assert np.mean(written["topic"] == load("run/model").transform(DOCS[:300])[0]) > 0.98
+    assert written["topic"].nunique() > 2 and list(Path("cache").glob("*.shard"))
+    is_sample = "a sample of 100 of 300 rows" in Path("run/report.html").read_text()
+    assert is_sample == ("parts" in given)
 
 
 def test_killed_workers_lose_and_repeat_no_row(client, tmp_path):

@@ -12,6 +12,7 @@ from gpu_topics.cli.options import (
     Embeddings,
     FitOptions,
     InputNames,
+    JobOptions,
     Language,
     ModelPath,
     Overwrite,
@@ -57,18 +58,21 @@ def fit(
     fitting: FitOptions,
     embeddings: Embeddings = None,
     compute: ComputeOptions,
+    job: JobOptions,
     reporting: ReportOptions,
     tables: TableOptions,
     overwrite: Overwrite = False,
 ) -> None:
     """Find topics; write the tables, the model and a report."""
-    from gpu_topics.cli import documents, models, printing, runs
+    from gpu_topics.cli import documents, jobs, models, printing, runs
 
+    jobs.check(job, fitting.model, embeddings)
     run = runs.Run(out, tables, overwrite)
-    docs = documents.read(inputs, reading, embeddings, reporting, out)
+    docs = documents.read(inputs, reading, embeddings, reporting, out, job.has_workers)
     run.check_against(docs)
     model = models.new_model(fitting, compute)
-    models.fit(model, docs)
+    with jobs.running(model, job, fitting.model == "bertopic" and embeddings is None):
+        models.fit(model, docs)
     run.write(model, docs, models.fitted_topics(model))
     printing.summarize(model.result_)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from importlib import metadata
 
 import gpu_topics
+from gpu_topics.cli.jobs import default_work_dir
 from gpu_topics.device import CudaDevice, Device, select_device, select_engine
 from gpu_topics.device.selection import INSTALL_CUML, cuda_problem, has_driver
 
@@ -31,6 +32,7 @@ def diagnose() -> Iterator[tuple[str, str]]:
         yield "Kernels", _try_a_kernel(device)
         yield "Encoder", device.torch_problem() or "torch can use the GPU"
     yield from _cached_encoders()
+    yield "Reruns", f"fit keeps embeddings in {default_work_dir()}, which is safe to delete"
 
 
 def _versioned(package: str) -> str:

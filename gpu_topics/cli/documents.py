@@ -17,6 +17,9 @@ from gpu_topics.files.options import ReadOptions
 from gpu_topics.files.source import InputError
 from gpu_topics.progress import log
 
+PARQUET = (".parquet", ".pq")
+REPORTED_ROWS = 50_000  # of an input that this process never holds
+
 
 @dataclass(frozen=True)
 class Documents:
@@ -28,6 +31,15 @@ class Documents:
     timestamps: Any = None
     classes: Any = None
     include_text: bool = True
+    streamed: Inputs | None = None  # Parquet that workers read; the rest is then a sample of it
+
+    def to_fit(self) -> Any:
+        if self.streamed is None:
+            return self.texts
+        from gpu_topics.distributed.parquet import parquet_texts
+
+        inputs = self.streamed
+        return parquet_texts(inputs.paths, inputs.schema.names[inputs.text_column])
 
 
 def read(
@@ -36,30 +48,48 @@ def read(
     embeddings: Path | None,
     reporting: ReportOptions,
     out: Path,
+    has_workers: bool = False,
 ) -> Documents:
     time_column, class_column = reporting.time_column, reporting.class_column
     if reporting.time_format and not time_column:
         raise InputError("--time-format needs a --time-column to apply to.")
-    inputs = Inputs(names, reading, out=out, not_text=[*filter(None, (time_column, class_column))])
-    table = inputs.table()
+    not_text = [*filter(None, (time_column, class_column))]
+    inputs = Inputs(names, reading, keep=not has_workers, out=out, not_text=not_text)
+    is_streamed = has_workers and all(path.suffix.lower() in PARQUET for path in inputs.paths)
+    if has_workers and not is_streamed:
+        log.info("This process holds the rows and sends out their texts. Workers read Parquet.")
+    table = _sample(inputs) if is_streamed else inputs.table()
+    title = reporting.title or f"Topics in {', '.join(Path(n).resolve().name for n in names[:3])}"
+    if len(table) < inputs.row_count:
+        title += f" (a sample of {len(table):,} of {inputs.row_count:,} rows)"
     timestamps = classes = None
     if time_column is not None:
         times = table.column(inputs.column(time_column, "--time-column"))
         timestamps = parse_timestamps(times, reporting.time_format)
     if class_column is not None:
         classes = as_texts(as_text(table[inputs.column(class_column, "--class-column")]))
-    log.info(f"Read {len(table):,} rows.")
+    log.info(f"Read {inputs.row_count:,} rows.")
     return Documents(
         table,
         as_texts(inputs.texts(table)),
-        reporting.title
-        or f"Topics in {', '.join(Path(name).resolve().name for name in names[:3])}",
+        title,
         [*inputs.paths, *filter(None, [embeddings])],
         read_embeddings(embeddings, len(table)),
         timestamps,
         classes,
         not reporting.no_text,
+        inputs if is_streamed else None,
     )
+
+
+def _sample(inputs: Inputs) -> pa.Table:
+    count = inputs.row_count
+    rows = np.sort(np.random.default_rng(0).choice(count, min(count, REPORTED_ROWS), replace=False))
+    parts, done = [], 0
+    for table in inputs.batches():
+        parts.append(table.take(rows[(rows >= done) & (rows < done + len(table))] - done))
+        done += len(table)
+    return pa.concat_tables(parts)
 
 
 def docstrings() -> Documents:

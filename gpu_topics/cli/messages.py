@@ -22,6 +22,7 @@ OPTION_OF_ARGUMENT = {
     "n_topics": "--topics",
     "nr_topics": "--topics",
     "random_state": "--seed",
+    "work_dir": "--work-dir",
     "datetime_format": "--time-format",
 }
 # Plain words such as "device" are arguments only where they are given a value.

@@ -55,7 +55,7 @@ def languages(option: str | None) -> str | list[str] | None:
 
 
 def fit(model: Any, docs: Documents) -> None:
-    model.fit(docs.texts, *_with_embeddings(model, docs.embeddings))
+    model.fit(docs.to_fit(), *_with_embeddings(model, docs.embeddings))
 
 
 def update(model: Any, docs: Documents) -> list[int]:

@@ -79,6 +79,31 @@ class ComputeOptions:
 
 
 @dataclass(frozen=True)
+class JobOptions:
+    """For long fits."""
+
+    work_dir: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Keeps embeddings, so that a rerun goes on where this one stops. "
+            "Else ~/.cache/gpu_topics/embeddings, for a week.",
+        ),
+    ] = None
+    no_work_dir: Annotated[bool, Option("--no-work-dir", help="Keep no embeddings.")] = False
+    devices: Annotated[
+        str | None, Option(metavar="all|N", help="Start a Dask worker for each GPU, or N workers.")
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Use the workers of this Dask scheduler.")
+    ] = None
+
+    @property
+    def has_workers(self) -> bool:
+        return bool(self.devices or self.scheduler)
+
+
+@dataclass(frozen=True)
 class TableOptions:
     format: Annotated[
         Literal["csv", "parquet"] | None,

@@ -1,7 +1,10 @@
 """A run's folder: the two tables, the model and the report."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from gpu_topics.cli.destinations import check_free, check_not_inputs
 from gpu_topics.cli.documents import Documents
@@ -38,9 +41,8 @@ class Run:
 
     def write(self, model: Any, docs: Documents, assigned: Assigned) -> None:
         """An earlier run stays whole until the new tables and model are all on disk."""
-        table = with_topics(docs.table, model.result_, *assigned, self.options.column_prefix)
         with replacing(self.documents) as documents, replacing(self.topics) as topics:
-            write_table([table], documents)
+            write_table(self._labelled(model, docs, assigned), documents)
             write_table([topic_table(model.result_)], topics)
             model.save(self.model)
         for path in self.stale:
@@ -54,6 +56,13 @@ class Run:
                 "`gpu-topics report` makes it without another fit."
             )
             raise
+
+    def _labelled(self, model: Any, docs: Documents, assigned: Assigned) -> Iterator[pa.Table]:
+        done = 0
+        for table in docs.streamed.batches() if docs.streamed else [docs.table]:
+            ids, probabilities = (column[done : done + len(table)] for column in assigned)
+            yield with_topics(table, model.result_, ids, probabilities, self.options.column_prefix)
+            done += len(table)
 
     def _tables(self, suffix: str) -> tuple[Path, Path]:
         return self.folder / f"documents.{suffix}", self.folder / f"topics.{suffix}"

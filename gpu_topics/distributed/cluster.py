@@ -1,6 +1,7 @@
 """A cluster on this machine that nobody else can reach: loopback, TLS and no HTTP."""
 
 import logging
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,14 +21,18 @@ CORES_PER_CPU_WORKER = 4
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-class WorkerWithoutHttp(Worker):
+class OwnWorker(Worker):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the client's process ends it
+        super().__init__(*arguments, **options)
+
     def start_http_server(self, *arguments: Any, **options: Any) -> None:
         """Dask would open a port for metrics even with no dashboard."""
 
 
-class NannyWithoutHttp(Nanny):
+class OwnNanny(Nanny):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, worker_class=WorkerWithoutHttp, **options)
+        super().__init__(*arguments, worker_class=OwnWorker, **options)
 
 
 @contextmanager
@@ -38,6 +43,11 @@ def local_client(workers: int | None = None, device: str = "auto") -> Iterator[C
         workers: By default one for each GPU, or with no GPU one for every four cores.
         device: "auto", "cuda" or "cpu".
     """
+    if device not in ("auto", "cuda", "cpu"):
+        raise ValueError(
+            f"device must be auto, cuda or cpu for several workers, not {device!r}. "
+            "CUDA_VISIBLE_DEVICES chooses among GPUs."
+        )
     problem = None if device == "cpu" else cuda_problem((workers or 1) - 1)
     on_gpus = device != "cpu" and cuda_problem() is None
     if problem and (on_gpus or device != "auto"):
@@ -55,7 +65,7 @@ def local_client(workers: int | None = None, device: str = "auto") -> Iterator[C
             n_workers=workers,
             threads_per_worker=1 if on_gpus else cores,
             processes=True,
-            worker_class=NannyWithoutHttp,
+            worker_class=OwnNanny,
             host=LOOPBACK,
             security=True,  # a scheduler runs any code, and other users share the loopback
             dashboard_address=f"{LOOPBACK}:0",
@@ -65,7 +75,7 @@ def local_client(workers: int | None = None, device: str = "auto") -> Iterator[C
         ) as cluster,
     ):
         cluster.sync(_close_http, cluster.scheduler)
-        with Client(cluster, set_as_default=False) as client:
+        with Client(cluster) as client:
             client.wait_for_workers(workers)
             yield client
 

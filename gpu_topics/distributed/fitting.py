@@ -14,7 +14,7 @@ from gpu_topics.counter import TermCounter
 from gpu_topics.device import Device, DeviceError
 from gpu_topics.discovery import DiscoverySettings
 from gpu_topics.distributed import tasks
-from gpu_topics.distributed.job import Job, share, submit, wait_with_bar
+from gpu_topics.distributed.job import Job, released_on_failure, share, submit, wait_with_bar
 from gpu_topics.distributed.sums import add_sums
 from gpu_topics.distributed.texts import SpreadCorpus
 from gpu_topics.embedding import warn_about_cut
@@ -35,7 +35,8 @@ def working_with(client: Any) -> Iterator[None]:
     if not client.nthreads():
         log.warning("The cluster has no workers yet. The fit starts when one joins.")
     try:
-        yield
+        with released_on_failure():
+            yield
     except KilledWorker as error:
         raise DeviceError(
             "Workers died again and again on the same task, most likely for lack of memory. "

@@ -5,10 +5,12 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from weakref import WeakSet
 
 from distributed import Client, Future, as_completed, get_worker
 
@@ -21,6 +23,7 @@ WORKER_SHARE = 0.35
 
 _one_at_a_time = Lock()  # a device's budget is for one task, and encoders are not thread-safe
 _encoders: dict[str, Encoder] = {}  # the last job's
+_submitted: ContextVar[WeakSet[Future] | None] = ContextVar("submitted", default=None)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,25 @@ def _fit_to_worker(device: Device, has_no_budget: bool) -> None:
 
 def submit(client: Client, task: Callable[..., Any], *arguments: Any) -> Future:
     """Spares Dask from hashing the arguments."""
-    return client.submit(task, *arguments, pure=False)
+    future = client.submit(task, *arguments, pure=False)
+    if (submitted := _submitted.get()) is not None:
+        submitted.add(future)
+    return future
+
+
+@contextmanager
+def released_on_failure() -> Iterator[None]:
+    """After Ctrl-C or an error, a notebook's traceback would keep the tasks alive and running."""
+    submitted: WeakSet[Future] = WeakSet()
+    token = _submitted.set(submitted)
+    try:
+        yield
+    except BaseException:
+        for future in list(submitted):
+            future.release()  # `Client.cancel` trips the scheduler on long chains of futures
+        raise
+    finally:
+        _submitted.reset(token)
 
 
 def share(client: Client, value: Any) -> Future:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from dask import delayed, is_dask_collection
+from dask import is_dask_collection
 from distributed import Client, Future
 
 from gpu_topics.chunks import offsets_of
@@ -77,8 +77,9 @@ class SpreadCorpus(NamedTuple):
 def spread_corpus(client: Client, documents: Any) -> SpreadCorpus:
     """From a Dask Series, or from anything that `as_texts` takes."""
     if is_dask_collection(documents):
-        parts = text_series(documents).to_delayed()
-        partitions = client.compute([delayed(as_texts)(part) for part in parts])
+        parts = client.compute(text_series(documents).to_delayed())
+        partitions = [submit(client, as_texts, part) for part in parts]
+        del parts
     else:
         partitions = [share(client, part) for part in _partitions(as_texts(documents))]
     outlines = [submit(client, _outline, partition) for partition in partitions]

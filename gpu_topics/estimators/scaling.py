@@ -96,7 +96,9 @@ class Scaling(Encoding):
         model = self.encoder_name_ if self.embedding_model is None else self.embedding_model
         if model and isinstance(model, str | Path) and Path(model).expanduser().is_dir():
             model = str(Path(model).expanduser().resolve())
-        work_dir = None if self.work_dir is None else Path(self.work_dir).expanduser().absolute()
+        work_dir = None if self.work_dir is None else Path(self.work_dir)
+        if work_dir and not str(work_dir).startswith("~"):  # each worker has a home of its own
+            work_dir = work_dir.absolute()
         return Job(model, self.max_windows, self.device, self.max_memory, work_dir)
 
     def _refuse_on_workers(self, cause: str, **given: Any) -> None:
@@ -104,9 +106,8 @@ class Scaling(Encoding):
         for name, value in given.items():
             if value is not None:
                 raise ValueError(
-                    f"{name}= does not work with {cause}: it needs every document's embedding in "
-                    "this process. Leave it out, or work on one device, which samples what does "
-                    "not fit."
+                    f"{name}= does not work with {cause}. Leave it out, or work on one device, "
+                    "which samples a corpus that is too large for it."
                 )
         if isinstance(self.device, str) and ":" in self.device:
             raise ValueError(
