@@ -143,7 +143,8 @@ def _merge_topics(
         partners, partner_costs = _best_partners(ties, sums / sizes[:, None], sizes)
         own = np.arange(len(leaves))
         first = np.flatnonzero((partners[partners] == own) & (own < partners))
-        first = first if len(first) else partner_costs.argmin()[None]  # equal costs can form a ring
+        if not len(first):  # equal costs can form a ring
+            first = partner_costs.argmin(keepdims=True)
         second = partners[first]
         # No merge may sort before those that made its parts.
         heights[first] = np.max([partner_costs[first], heights[first], heights[second]], axis=0)
