@@ -15,12 +15,10 @@ from sklearn.neighbors import NearestNeighbors
 
 from gpu_topics import LDA, LSA, PLSA, BERTopic, load
 from gpu_topics.corpus import as_texts
-from gpu_topics.embedding import Encoder
 from gpu_topics.plots.layout import MAP_POINTS, label_places, lay_out, sample_rows
 from gpu_topics.report import by_class, by_period
 from tests.invented_topics import invented_model
 from tests.themes import themed_documents
-from tests.tiny_encoder import save_tiny_encoder
 
 DOCS, EMBEDDINGS, THEMES = themed_documents(400)
 
@@ -103,20 +101,21 @@ def test_a_loaded_model_without_its_vectorizer_maps_by_topic(report, tmp_path):
     assert neighbours_agree(content) > 0.95
 
 
-def test_a_loaded_model_embeds_only_the_sample_and_new_documents_once(tmp_path, monkeypatch):
-    encoder = save_tiny_encoder(tmp_path / "encoder")
-    model = reloaded(BERTopic(embedding_model=encoder, device="cpu").fit(DOCS), tmp_path)
-    encoded, encode = [], Encoder.encode
+def test_a_loaded_model_embeds_only_the_sample_and_new_documents_once(model, tmp_path):
+    new = themed_documents(50, seed=1)
+    known = dict(zip(DOCS + new.docs, [*EMBEDDINGS, *new.embeddings], strict=True))
+    encoded = []
 
-    def counting(self, texts, **options):
-        encoded.append(len(texts))
-        return encode(self, texts, **options)
+    class Lookup:
+        def encode(self, texts, **_):
+            encoded.extend(text for text in texts if text in known)
+            return np.array([known.get(text, EMBEDDINGS[0]) for text in texts])
 
-    monkeypatch.setattr(Encoder, "encode", counting)
+    model = reloaded(model, tmp_path).set_params(embedding_model=Lookup())
     model.visualize_documents(DOCS, sample=0.25)
-    assert encoded == [100]
-    model.report(tmp_path / "report.html", themed_documents(50, seed=1).docs)
-    assert encoded == [100, 50]
+    assert len(encoded) == 100
+    model.report(tmp_path / "report.html", new.docs)
+    assert sorted(encoded[100:]) == sorted(new.docs)
 
 
 @pytest.mark.parametrize("is_loaded", [False, True])

@@ -19,13 +19,13 @@ PALETTE = np.array([
 RIVALS = 8  # the nearest topics, from whose colours a topic's should stand out
 
 
-def readable_name(topics: Topics, topic: int, words: int = NAME_WORDS) -> str:
+def readable_name(topics: Topics, topic: int) -> str:
     """The name that the topic was given, or else its first words."""
     if topic in topics.custom_names:
         return topics.custom_names[topic]
     if topic < 0:
         return OUTLIER_NAME
-    shown = [word for word, _ in topics.words[topic] if word][:words]
+    shown = [word for word, _ in topics.words[topic] if word][:NAME_WORDS]
     return ", ".join(shown) or f"Topic {topic}"
 
 

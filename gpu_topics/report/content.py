@@ -13,11 +13,11 @@ from gpu_topics.plots.layout import DocumentMap, label_places
 from gpu_topics.plots.style import OUTLIER_COLOR, readable_name, topic_colors
 from gpu_topics.report.breakdowns import Breakdown, Periods
 from gpu_topics.report.levels import shown_levels, with_words, without_rare_words
-from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics
+from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics, Words
 
 CONTENT_BYTES = 18_000_000  # Plotly adds 5 MB
 LONGEST_TEXT, SHORTEST_TEXT = 1000, 20  # characters
-LABEL_WORDS, SHOWN_WORDS = 3, 10
+LABEL_WORDS, SHOWN_WORDS, STEM_LETTERS = 3, 10, 7
 GRID = 1000  # coordinates are whole numbers, which are shorter
 
 
@@ -110,16 +110,24 @@ def _tree(
 def _wording(level: Topics, topic: int, is_own: bool) -> dict[str, Any]:
     words = [pair for pair in level.words.get(topic, []) if pair[0]][:SHOWN_WORDS]
     top = max((weight for _, weight in words), default=0) or 1
-    aspects = {name: aspect.get(topic) for name, aspect in level.aspects.items()}
-    has_name = is_own or words
+    aspects = {key: aspect.get(topic) for key, aspect in level.aspects.items()}
+    name = readable_name(level, topic) if is_own or words else "Unnamed"
     return {
         "id": topic if is_own else None,
-        "name": readable_name(level, topic) if has_name else "Unnamed",
-        "label": readable_name(level, topic, LABEL_WORDS) if has_name else "",
+        "name": name,
+        "label": level.custom_names.get(topic) or _label(words) or name,
         "words": [word for word, _ in words],
         "weights": [round(100 * weight / top) for _, weight in words],
-        "notes": {name: aspect_text(value) for name, value in aspects.items() if value},
+        "notes": {key: aspect_text(value) for key, value in aspects.items() if value},
     }
+
+
+def _label(words: Words) -> str:
+    """The map has room for few words, so "magnetization" gives way where "magnetic" stands."""
+    by_stem: dict[str, str] = {}
+    for word, _ in words:
+        by_stem.setdefault(word if " " in word else word[:STEM_LETTERS], word)
+    return ", ".join(list(by_stem.values())[:LABEL_WORDS])
 
 
 def _shortened(texts: pa.Array, length: int) -> pa.Array:

@@ -99,12 +99,13 @@ function drawTrend(node) {
     hoverinfo: "y+text",
   };
   const layout = {
-    margin: { l: 36, r: 28, t: 6, b: 20 },
+    margin: { l: 36, r: 28, t: 6, b: 24 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 10, color: "#626c7d" },
     xaxis: {
       tickvals: ticks,
       ticktext: ticks.map((at) => names[at]),
       tickangle: 0,
+      ticklabelstandoff: 5,
       fixedrange: true,
     },
     yaxis: {

@@ -48,7 +48,9 @@ function trendText(node) {
 }
 
 function sparkline(node) {
-  const values = shares(node);
+  // A nearly empty period has wild shares, which would flatten the rest of the line.
+  const least = (0.05 * sum(periods.totals)) / periods.totals.length;
+  const values = shares(node).map((share, at) => (periods.totals[at] < least ? null : share));
   const top = Math.max(...values) || 1;
   const corners = values.flatMap((value, at) =>
     value === null ? [] : [[(56 * at) / Math.max(values.length - 1, 1), 21 - (20 * value) / top]],
@@ -60,7 +62,11 @@ function sparkline(node) {
   };
   const chart = svg("svg", { "aria-hidden": true });
   chart.append(
-    svg("polygon", { points: `0,22 ${corners.join(" ")} 56,22`, fill: node.color, opacity: 0.15 }),
+    svg("polygon", {
+      points: `${corners[0][0]},22 ${corners.join(" ")} ${corners.at(-1)[0]},22`,
+      fill: node.color,
+      opacity: 0.15,
+    }),
     svg("polyline", {
       points: corners.join(" "),
       fill: "none",

@@ -45,6 +45,7 @@ function describeReport() {
   if (!content.isTraining) facts.push("the topics were found in other documents");
   byId("summary").textContent = facts.join("  ·  ");
 
+  document.querySelector("main").classList.toggle("has-trends", Boolean(periods));
   byId("privacy").textContent = `This file contains ${points.text ? "" : "no "}document text`;
   byId("privacy").classList.toggle("has-text", Boolean(points.text));
   byId("search").placeholder = points.text ? "Search documents and topics" : "Search topics";
