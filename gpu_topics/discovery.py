@@ -35,6 +35,7 @@ class DiscoverySettings:
     selection: str = "eom"
     wanted_topics: int = 1
     seed: int = 0
+    share: float = 1.0  # of the corpus's texts that are in the sample
     reducer: Any = None  # the user's own objects, in place of UMAP and HDBSCAN
     clusterer: Any = None
 
@@ -96,7 +97,7 @@ def discover(
     else:
         with timer("levels"):
             leaves, groups = partition(
-                edges, device.asarray(clusters), int(clusters.max()) + 1, device
+                edges, device.asarray(clusters), int(clusters.max()) + 1, device, settings.share
             )
         with timer("landmarks"):
             found = _settle(vectors, leaves + 1, np.append(-1, groups), edges, settings, device)

@@ -57,6 +57,7 @@ def fit_topics(
     if labels is not None:  # no label may be missing from the sample
         sample = np.union1d(sample, np.unique(labels, return_index=True)[1])
         labels = labels[sample]
+    settings = replace(settings, share=len(sample) / len(corpus.texts))
     counting = in_background(count_terms)  # on the host, while the device works
     with timer("embed"):
         vectors = source.read(sample)

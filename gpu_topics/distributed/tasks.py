@@ -61,6 +61,7 @@ class Prepared(NamedTuple):
 
 class Sample(NamedTuple):
     positions: np.ndarray
+    share: float
     notes: Notes
 
 
@@ -92,7 +93,8 @@ def set_up(job: Job, engine: str) -> Setup:
 def draw_sample(job: Job, count: int, settings: DiscoverySettings) -> Sample:
     with job.running() as device, held_warnings() as warnings:
         dimension = job.encoder(device).dimension
-        return Sample(choose_sample(count, dimension, settings, device), Notes(warnings))
+        positions = choose_sample(count, dimension, settings, device)
+    return Sample(positions, len(positions) / count, Notes(warnings))
 
 
 def prepare(job: Job, piece: Piece, counter: TermCounter) -> Prepared:
@@ -134,7 +136,7 @@ def fit(
             vectors[done : done + len(part)] = device.asarray(part)
             done += len(part)
         guidance = moved(guidance, partial(device.asarray, dtype=device.vector_dtype))
-        timer = StageTimer(device.end_stage)
+        settings, timer = replace(settings, share=sample.share), StageTimer(device.end_stage)
         found, geometry = fit_sample(
             vectors, sample.positions, None, guidance, settings, device, engine, timer
         )

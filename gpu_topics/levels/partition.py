@@ -30,10 +30,16 @@ def default_resolution(point_count: int) -> float:
     return max(1.0, point_count / PLAIN_MODULARITY_UP_TO) ** 0.4
 
 
-def partition(graph: IntegerCsr, clusters: Array, cluster_count: int, device: Device) -> Partition:
-    """Spreads the clusters over the graph, groups them into topics and refines the borders."""
+def partition(
+    graph: IntegerCsr, clusters: Array, cluster_count: int, device: Device, share: float = 1.0
+) -> Partition:
+    """Spreads the clusters over the graph, groups them into topics and refines the borders.
+
+    Args:
+        share: How much of the corpus the points are. The whole decides how fine the topics are.
+    """
     xp, count, points = device.xp, cluster_count, len(clusters)
-    resolution = default_resolution(points)
+    resolution = default_resolution(round(points / share))
     volumes = group_totals(graph.data, owners(graph.indptr, device), points, device)
     leaves = spread(graph, clusters, count, device)
     leaves = refine(graph, volumes, leaves, count, resolution, LEAF_ROUNDS, device)
