@@ -123,7 +123,7 @@ class KeptVectors:
 
     def __init__(self, source: VectorSource, count: int, device: Device) -> None:
         self.source, self.device, self.dimension = source, device, source.dimension
-        self.kept = np.zeros((count + 1, source.dimension), device.vector_dtype)
+        self.kept: np.ndarray = np.zeros((count + 1, source.dimension), device.vector_dtype)
 
     def read(self, positions: np.ndarray) -> Array:
         vectors = self.source.read(positions)

@@ -32,7 +32,8 @@ class OwnWorker(Worker):
 
 class OwnNanny(Nanny):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, worker_class=OwnWorker, **options)
+        options["worker_class"] = OwnWorker
+        super().__init__(*arguments, **options)
 
 
 @contextmanager
