@@ -18,6 +18,7 @@ from gpu_topics.reduce import fuzzy_graph, umap_layout
 USUAL_TOPIC_SIZE, SMALLEST_TOPIC_SIZE = 10, 3
 POINTS_PER_SIZE_STEP = 5_000  # keeps the leaves of a large corpus to a few thousand
 USUAL_MIN_SAMPLES = 5
+LEAST_RECALL = 0.9  # above this, a second search would change the topics less than a new seed
 GRAPH_BYTES_PER_NEIGHBOR = 110  # the peak of the graph stages, for each point and neighbour
 
 
@@ -82,7 +83,7 @@ def discover(
     points = vectors if steered is None else steered
     with timer("neighbors"):
         k = min(settings.n_neighbors, max(3, count // 4))
-        graph = build_graph(points, k, device, seed=settings.seed)
+        graph = build_graph(points, k, device, seed=settings.seed, least_recall=LEAST_RECALL)
     with timer("reduce"):
         fuzzy = fuzzy_graph(graph, device)
         layout = _reduce(points, graph, fuzzy, settings, device, engine)

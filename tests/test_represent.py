@@ -25,15 +25,16 @@ def test_ctfidf_equals_the_dense_formula(device, bm25, square_root):
     np.testing.assert_allclose(device.to_host(weights), expected[dense > 0], rtol=1e-6)
 
 
-def plain_mmr(words, topic, count, diversity):
+def plain_mmr(words, topic, count, diversity, priors):
     def cosine(a, b):
         return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
     def score(i):
+        relevance = cosine(words[i], topic) + priors[i]
         if not picked:
-            return cosine(words[i], topic)
+            return relevance
         overlap = max(cosine(words[i], words[j]) for j in picked)
-        return (1 - diversity) * cosine(words[i], topic) - diversity * overlap
+        return (1 - diversity) * relevance - diversity * overlap
 
     picked = []
     while len(picked) < min(count, len(words)):
@@ -42,13 +43,16 @@ def plain_mmr(words, topic, count, diversity):
 
 
 @pytest.mark.parametrize("diversity", [0, 0.3, 0.8, 1])
-def test_batched_mmr_picks_what_a_loop_picks(device, diversity):
+@pytest.mark.parametrize("slope", [0, -0.03])
+def test_batched_mmr_picks_what_a_loop_picks(device, diversity, slope):
     rng = np.random.default_rng(1)
     words, topics = rng.normal(size=(50, 12)), rng.normal(size=(9, 12))
     lengths = [15, 15, 15, 15, 15, 7, 3, 1, 0]
     candidates = np.array([[*rng.permutation(50)[:n], *[-1] * (15 - n)] for n in lengths])
     device.memory_budget = 200_000  # several batches
-    picks = select_diverse(*map(device.asarray, (words, candidates, topics)), 6, diversity, device)
+    priors = slope * np.arange(15, dtype=np.float32)
+    given = map(device.asarray, (words, candidates, topics))
+    picks = select_diverse(*given, 6, diversity, device, device.asarray(priors) if slope else None)
     rows = zip(candidates, topics, strict=True)
-    expected = [plain_mmr(words[row[row >= 0]], topic, 6, diversity) for row, topic in rows]
+    expected = [plain_mmr(words[row[row >= 0]], topic, 6, diversity, priors) for row, topic in rows]
     assert device.to_host(picks).tolist() == expected

@@ -15,9 +15,9 @@ from gpu_topics.analysis.similarity import ByEmbedding, ByWords, Measure, neares
 from gpu_topics.analysis.timestamps import as_column, bin_timestamps, parse_timestamps
 from gpu_topics.analysis.tokens import word_sequences
 from gpu_topics.analysis.trends import trend_table
+from gpu_topics.arguments import check_share, check_whole
 from gpu_topics.corpus import as_texts, check_rows
 from gpu_topics.device import Array, Device
-from gpu_topics.estimators.arguments import check_share, check_whole
 from gpu_topics.estimators.core import Core
 from gpu_topics.estimators.encoding import Encoding, check_dimension
 from gpu_topics.progress import log

@@ -9,19 +9,19 @@ from typing import Any, Self
 import numpy as np
 
 from gpu_topics import plugins
-from gpu_topics.assembly import for_rows
-from gpu_topics.chunks import split_chunks
-from gpu_topics.corpus import Corpus, as_texts, build_corpus, nonblank_corpus
-from gpu_topics.device import Device, select_engine
-from gpu_topics.discovery import DiscoverySettings
-from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, default_model, warn_about_cut
-from gpu_topics.estimators.arguments import (
+from gpu_topics.arguments import (
     check_choice,
     check_share,
     check_whole,
     refuse_images,
     seed_from,
 )
+from gpu_topics.assembly import for_rows
+from gpu_topics.chunks import split_chunks
+from gpu_topics.corpus import Corpus, as_texts, build_corpus, nonblank_corpus
+from gpu_topics.device import Device, select_engine
+from gpu_topics.discovery import DiscoverySettings
+from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, default_model, warn_about_cut
 from gpu_topics.estimators.base import TopicModel
 from gpu_topics.estimators.core import FitMemory, check_corpus
 from gpu_topics.estimators.describing import Describing
@@ -112,7 +112,7 @@ class BERTopic(Scaling, Outliers, Updating, Describing, TopicModel):
         n_components: int = 5,
         min_dist: float = 0.0,
         min_samples: int | None = None,
-        diversity: float | None = 0.2,
+        diversity: float | None = 0.05,
         outliers: str = "auto",
         max_windows: int = DEFAULT_MAX_WINDOWS,
         device: str = "auto",

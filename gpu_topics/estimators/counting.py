@@ -12,11 +12,11 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from gpu_topics import plugins
+from gpu_topics.arguments import check_whole, seed_from
 from gpu_topics.classic import matrices
 from gpu_topics.classic.summary import TopTopics, summarize, top_topics
 from gpu_topics.corpus import Corpus, as_texts, build_corpus
 from gpu_topics.device import Device
-from gpu_topics.estimators.arguments import check_whole, seed_from
 from gpu_topics.estimators.base import TopicModel
 from gpu_topics.estimators.core import FitMemory, check_corpus
 from gpu_topics.progress import StageTimer, log

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from gpu_topics import plugins
+from gpu_topics.arguments import check_whole, refuse_images
 from gpu_topics.corpus import Corpus, build_corpus, check_rows
 from gpu_topics.counter import TermCounter
 from gpu_topics.device import Device
 from gpu_topics.editing.lineage import Change
 from gpu_topics.editing.regrouping import merged, natural_count, reduced
 from gpu_topics.editing.relabelling import recounted, relabelled, relocated
-from gpu_topics.estimators.arguments import check_whole, refuse_images
 from gpu_topics.estimators.base import TopicModel
 from gpu_topics.estimators.core import FitMemory, check_corpus
 from gpu_topics.estimators.describing import Describing

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpu_topics.arguments import check_choice
 from gpu_topics.corpus import Corpus, as_texts
 from gpu_topics.device import Array, Device
 from gpu_topics.embedding import Encoder, load_encoder, reloadable_name
-from gpu_topics.estimators.arguments import check_choice
 from gpu_topics.estimators.core import Core
 from gpu_topics.sources import EncodedVectors, GivenVectors, VectorSource
 

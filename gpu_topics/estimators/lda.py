@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
+from gpu_topics.arguments import check_choice, check_share, check_whole
 from gpu_topics.classic import matrices
 from gpu_topics.classic.dirichlet import LEAST_PRIOR, Priors
 from gpu_topics.classic.online import Schedule, default_passes, start_online, update_online
 from gpu_topics.classic.training import Learned, fit_lda
 from gpu_topics.corpus import Corpus, build_corpus
 from gpu_topics.device import Device
-from gpu_topics.estimators.arguments import check_choice, check_share, check_whole
 from gpu_topics.estimators.core import FitMemory, check_corpus
 from gpu_topics.estimators.mixture import MixtureModel
 from gpu_topics.terms import TermCounts, find_terms

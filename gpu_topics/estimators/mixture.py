@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from gpu_topics.arguments import check_share, check_whole
 from gpu_topics.classic.blocks import lengths_of
 from gpu_topics.classic.dirichlet import Priors
 from gpu_topics.classic.inference import perplexity, topic_shares
 from gpu_topics.classic.training import Mixture, Stopping, has_settled
 from gpu_topics.device import Device
-from gpu_topics.estimators.arguments import check_share, check_whole
 from gpu_topics.estimators.counting import CountModel
 from gpu_topics.progress import log
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gpu_topics.estimators.arguments import check_whole
+from gpu_topics.arguments import check_whole
 from gpu_topics.estimators.reading import Reading
 
 

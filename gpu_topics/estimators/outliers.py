@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from gpu_topics.analysis.similarity import ByWords
+from gpu_topics.arguments import check_choice, check_share, refuse_images
 from gpu_topics.arrays import batches
 from gpu_topics.corpus import as_texts, check_rows, is_blank
 from gpu_topics.device import Device
 from gpu_topics.editing.outliers import best_topics, center_similarities
-from gpu_topics.estimators.arguments import check_choice, check_share, refuse_images
 from gpu_topics.estimators.editing import Editing, read_topics
 from gpu_topics.estimators.encoding import check_dimension
 from gpu_topics.probabilities import topic_probabilities

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from gpu_topics.arguments import check_whole
 from gpu_topics.classic.summary import TopTopics, top_topics
 from gpu_topics.classic.tfidf import blocks_of, inverse_document_frequencies, tfidf
 from gpu_topics.device import Device
-from gpu_topics.estimators.arguments import check_whole
 from gpu_topics.estimators.counting import CountModel
 from gpu_topics.represent.words import spell, top_entries
 from gpu_topics.topics import Topics, Words

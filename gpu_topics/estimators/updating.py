@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from gpu_topics.arguments import check_share
 from gpu_topics.corpus import Corpus, as_texts, build_corpus
 from gpu_topics.device import Device, select_engine
 from gpu_topics.discovery import DiscoverySettings
@@ -16,7 +17,6 @@ from gpu_topics.editing.combining import combined
 from gpu_topics.editing.growing import grown
 from gpu_topics.editing.lineage import inherited, steadied
 from gpu_topics.editing.novelty import ComparedVectors
-from gpu_topics.estimators.arguments import check_share
 from gpu_topics.estimators.core import check_corpus
 from gpu_topics.estimators.editing import Editing, History
 from gpu_topics.estimators.encoding import check_dimension

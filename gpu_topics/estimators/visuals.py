@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpu_topics.arguments import check_choice, check_share, check_whole
 from gpu_topics.corpus import as_texts, check_rows
 from gpu_topics.estimators.analysis import Analysis
-from gpu_topics.estimators.arguments import check_choice, check_share, check_whole
 from gpu_topics.estimators.mapping import Mapping
 from gpu_topics.plots import breakdowns, datamap, hierarchy, relations, words
 from gpu_topics.plots.figure import Figure, Frame, Names, named_topics

@@ -6,7 +6,7 @@ import warnings
 import numba
 import numpy as np
 
-from gpu_topics.neighbors.recall import RECALL_FLOOR, checked_rows, recall, report_shortfall
+from gpu_topics.neighbors.recall import checked_rows, recall, report_shortfall
 
 TILE = 2048  # rows and columns of the products that are held at once
 RUN = 32  # estimates that are compared with one vector instruction or a few
@@ -63,7 +63,7 @@ def exact_search(
 
 
 def nn_descent(
-    vectors: np.ndarray, k: int, metric: str, seed: int
+    vectors: np.ndarray, k: int, metric: str, seed: int, least_recall: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """pynndescent, with longer lists until a sample shows enough recall or exact is cheaper."""
     from pynndescent import NNDescent
@@ -91,7 +91,7 @@ def nn_descent(
         unsure = (indices < 0).any(axis=1) | ((metric == "cosine") & (distances[:, -1] >= 1))
         indices[unsure], distances[unsure] = exact_search(vectors[unsure], vectors, k, metric)
         estimate = recall(distances[rows], true_distances)
-        if estimate >= RECALL_FLOOR:
+        if estimate >= least_recall:
             return indices, distances
         report_shortfall(estimate)
         width *= 2

@@ -36,7 +36,9 @@ class Work:
     estimated_recall: float = 0.0
 
 
-def nn_descent(points: Points, k: int, device: CudaDevice, seed: int) -> tuple[Array, Array, Work]:
+def nn_descent(
+    points: Points, k: int, device: CudaDevice, seed: int, least_recall: float = RECALL_FLOOR
+) -> tuple[Array, Array, Work]:
     """(indices, distances, work) of each point's k approximate neighbours, itself among them.
 
     Recall is checked against exact search for a sample. While it falls short, the descent starts
@@ -55,7 +57,7 @@ def nn_descent(points: Points, k: int, device: CudaDevice, seed: int) -> tuple[A
         _descend(points, start, device, rng, work)
         indices, distances = unpack(start.lists, k, device)
         work.estimated_recall = recall(device.to_host(distances[rows]), true_distances)
-        if work.estimated_recall >= RECALL_FLOOR or cell_count == 1:
+        if work.estimated_recall >= least_recall or cell_count == 1:
             return indices, distances, work
         report_shortfall(work.estimated_recall)
         del start, indices, distances

@@ -8,6 +8,7 @@ from gpu_topics.device import Array, CudaDevice, Device
 from gpu_topics.neighbors import cuda_search
 from gpu_topics.neighbors.cuda_search import euclidean_points, inner_product_points
 from gpu_topics.neighbors.nn_descent import LARGEST_K, nn_descent
+from gpu_topics.neighbors.recall import RECALL_FLOOR
 
 METRICS = ("cosine", "euclidean")
 METHODS = ("auto", "exact", "nn_descent")
@@ -31,6 +32,7 @@ def build_graph(
     metric: str = "cosine",
     method: str = "auto",
     seed: int = 0,
+    least_recall: float = RECALL_FLOOR,
 ) -> KnnGraph:
     """The graph of vectors that suit `device.vector_dtype`: for cosine, of unit length."""
     check_graph_arguments(len(vectors), k, metric, method, device)
@@ -43,11 +45,12 @@ def build_graph(
     elif method == "exact" or (method == "auto" and is_small):
         indices, distances = closest(vectors, vectors, k, device, metric)
     elif isinstance(device, CudaDevice):
-        indices, distances, _ = nn_descent(euclidean_points(vectors, device), k, device, seed)
+        points = euclidean_points(vectors, device)
+        indices, distances, _ = nn_descent(points, k, device, seed, least_recall)
     else:
         from gpu_topics.neighbors import cpu
 
-        indices, distances = cpu.nn_descent(vectors, k, metric, seed)
+        indices, distances = cpu.nn_descent(vectors, k, metric, seed, least_recall)
     distances = device.xp.maximum(distances, 0)
     if metric == "euclidean":
         distances = device.xp.sqrt(2 * distances)

@@ -13,6 +13,7 @@ def select_diverse(
     count: int,
     diversity: float,
     device: Device,
+    priors: Array | None = None,
 ) -> Array:
     """Picks words that are near their topic and far from the words picked before.
 
@@ -21,6 +22,7 @@ def select_diverse(
 
     Args:
         candidates: (topics, candidates) rows of `word_vectors`, padded with -1.
+        priors: For each column of `candidates`, a number to add to cos(word, topic).
 
     Returns:
         (topics, count) columns of `candidates` in the order picked, padded with -1.
@@ -35,6 +37,8 @@ def select_diverse(
         is_open = candidates[part] >= 0
         vectors = words[xp.maximum(candidates[part], 0)]
         relevance = (vectors @ topics[part, :, None])[:, :, 0]
+        if priors is not None:
+            relevance = relevance + priors
         likeness = vectors @ vectors.transpose(0, 2, 1)
         rows = xp.arange(len(vectors))
         overlap = xp.full(relevance.shape, -1, np.float32)

@@ -12,7 +12,9 @@ from gpu_topics.represent.ctfidf import inverse_frequencies, term_weights
 from gpu_topics.represent.mmr import select_diverse
 from gpu_topics.topics import Topics, Words
 
-CANDIDATES_PER_WORD = 1.7  # with more, MMR trades frequent words for rare ones and loses coherence
+CANDIDATES_PER_WORD = 3
+# Cosines alone trade a topic's frequent words for rare ones, so the c-TF-IDF rank counts too.
+RANK_PENALTY, RANK_OFFSET = 0.06, 3
 
 # Vectors, in the space of the topics' centres, for some columns of the vocabulary.
 WordVectors = Callable[[Topics, np.ndarray, Device], Array]
@@ -71,11 +73,12 @@ def with_weights(
     if settings.diversity is None or not weights.nnz:
         entries = top_entries(weights, settings.count, device)
     else:
-        entries = top_entries(weights, round(CANDIDATES_PER_WORD * settings.count), device)
+        entries = top_entries(weights, CANDIDATES_PER_WORD * settings.count, device)
         is_word = entries >= 0
         terms, rows = np.unique(weights.indices[entries[is_word]], return_inverse=True)
         candidates = np.full(entries.shape, -1)
         candidates[is_word] = rows
+        priors = -RANK_PENALTY * np.log(np.arange(entries.shape[1]) + RANK_OFFSET)
         picks = select_diverse(
             word_vectors(topics, terms, device),
             device.asarray(candidates),
@@ -83,6 +86,7 @@ def with_weights(
             settings.count,
             settings.diversity,
             device,
+            device.asarray(priors, np.float32),
         )
         picks = np.sort(device.to_host(picks), axis=1)  # back in the order of their weights
         entries = np.where(picks >= 0, np.take_along_axis(entries, picks, axis=1), -1)

@@ -11,7 +11,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from gpu_topics.estimators.arguments import check_whole
+from gpu_topics.arguments import check_whole
 from gpu_topics.progress import log, progress_bar
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Unsaved

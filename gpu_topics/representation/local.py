@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gpu_topics.arguments import check_whole
 from gpu_topics.arrays import batches
 from gpu_topics.device import Device
-from gpu_topics.estimators.arguments import check_whole
 from gpu_topics.progress import progress_bar
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context

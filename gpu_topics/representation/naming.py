@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gpu_topics.estimators.arguments import check_share, check_whole
+from gpu_topics.arguments import check_share, check_whole
 from gpu_topics.progress import log
 from gpu_topics.representation.step import Context, Descriptions, Step
 from gpu_topics.topics import Words, is_name
