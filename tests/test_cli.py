@@ -45,6 +45,11 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+@pytest.fixture(autouse=True)
+def no_shards_in_the_users_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpu_topics.cli.jobs.default_work_dir", lambda: tmp_path / "shards")
+
+
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     """A folder with tickets.csv, tickets.npy, an encoder and a finished run."""

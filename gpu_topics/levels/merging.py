@@ -144,7 +144,7 @@ def _merge_topics(
         own = np.arange(len(leaves))
         first = np.flatnonzero((partners[partners] == own) & (own < partners))
         if not len(first):  # equal costs can form a ring
-            first = partner_costs.argmin(keepdims=True)
+            first = np.array([partner_costs.argmin()])
         second = partners[first]
         # No merge may sort before those that made its parts.
         heights[first] = np.max([partner_costs[first], heights[first], heights[second]], axis=0)

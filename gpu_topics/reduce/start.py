@@ -1,6 +1,7 @@
 """Where the points stand before the first epoch."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gpu_topics.device import Array, Device, Sparse
 
@@ -22,12 +23,13 @@ def start_layout(
     """
     xp = device.xp
     count = len(vectors)
-    axes = device.asarray(principal_axes(vectors, n_components, rng, device))
     layout = xp.zeros((count, n_components), np.float32)
     step = device.rows_per_batch(4 * vectors.shape[1])
-    for start in range(0, count, step):
-        batch = vectors[start : start + step].astype(np.float32, copy=False)
-        layout[start : start + step, : axes.shape[1]] = batch @ axes
+    with threadpool_limits(1, "blas"):  # its rounding follows the number of threads
+        axes = device.asarray(principal_axes(vectors, n_components, rng, device))
+        for start in range(0, count, step):
+            batch = vectors[start : start + step].astype(np.float32, copy=False)
+            layout[start : start + step, : axes.shape[1]] = batch @ axes
 
     degrees = device.sparse_dense(fuzzy, xp.ones((count, 1), np.float32))
     for _ in range(SMOOTHING_STEPS):
