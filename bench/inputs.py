@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.corpora import corpus_embeddings, encoder_name, load_corpus
 
-SCORED_ROWS = 100_000
+SCORED_ROWS = 10_000  # about; AMI takes minutes on more with a thousand topics
 
 
 @dataclass
