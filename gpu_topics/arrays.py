@@ -64,8 +64,14 @@ def top_in_group(
     xp = device.xp
     if not len(scores):
         return xp.full((group_count, count), -1, np.int64)
-    keys = groups.astype(np.uint64) << np.uint64(32) | ordered_bits(-scores, device)
-    order = xp.argsort(keys, kind="stable")
+    # Deal each group into `count` piles. Its top scores all reach the lowest of the piles' best,
+    # and few others do, so little is left to sort.
+    bits = ordered_bits(scores, device)
+    best = xp.zeros(group_count * count, np.uint64)
+    xp.maximum.at(best, groups.astype(np.int64) * count + xp.arange(len(bits)) % count, bits)
+    order = xp.flatnonzero(bits >= best.reshape(group_count, count).min(axis=1)[groups])
+    keys = (groups[order] + 1).astype(np.uint64) << np.uint64(32)
+    order = order[xp.argsort(keys - bits[order], kind="stable")]
     starts = group_starts(groups[order], group_count, device)
     places = starts[:-1, None] + xp.arange(count)
     return xp.where(places < starts[1:, None], order[xp.minimum(places, len(order) - 1)], -1)

@@ -12,6 +12,7 @@ TILE = 2048  # rows and columns of the products that are held at once
 RUN = 32  # estimates that are compared with one vector instruction or a few
 SPARE_WIDTH = 1.3
 NARROWEST = 20
+STRICT_RECALL, STRICT_WIDENING = 0.95, 1.3  # wider lists at once cost less than a second search
 PAIR_COST = 10  # a descent costs about as much as searching this many points per pair in a list
 CONVERGED = 0.02  # the share of entries that a round changes
 
@@ -72,6 +73,8 @@ def nn_descent(
     rows = checked_rows(len(vectors), rng)
     true_distances = exact_search(vectors[rows], vectors, k, metric)[1]
     width = max(NARROWEST, math.ceil(SPARE_WIDTH * k))
+    if least_recall >= STRICT_RECALL:
+        width = math.ceil(STRICT_WIDENING * width)
     while width < len(vectors):
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unfilled lists
             index = NNDescent(

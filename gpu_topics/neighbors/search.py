@@ -14,7 +14,7 @@ METRICS = ("cosine", "euclidean")
 METHODS = ("auto", "exact", "nn_descent")
 # Exact search up to these sizes; docs/stages/neighbors.md derives them.
 EXACT_POINTS_ON_CUDA = 50_000
-EXACT_POINTS_ON_CPU = 50_000
+EXACT_POINTS_ON_CPU = 30_000
 
 
 class KnnGraph(NamedTuple):
