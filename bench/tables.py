@@ -60,11 +60,12 @@ def plot(results: dict[str, Any], path: Path) -> None:
     figure = Figure(figsize=(12, 3.5 * -(-len(panels) // 2)), layout="constrained")
     for place, (title, measure, rows) in enumerate(panels, 1):
         axes = figure.add_subplot(-(-len(panels) // 2), 2, place)
-        axes.set(title=title, xscale="log", xlabel="warm seconds", ylabel=measure)
+        axes.set(title=title, xlabel="warm seconds", ylabel=measure)
         for row in rows:
             marker = "*" if row["system"].startswith("ours") else "o"
             point = row["warm"], row["quality"][measure]
             axes.plot(*point, marker, markersize=14 if marker == "*" else 7, label=row["system"])
+        axes.set_xlim(left=0)
         axes.legend(fontsize=8)
     figure.savefig(path, dpi=80)
 
