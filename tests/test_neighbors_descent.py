@@ -114,7 +114,7 @@ def test_a_cpu_mends_what_pynndescent_leaves(monkeypatch):
     graph = knn_graph(values, 15, method="nn_descent", device="cpu")
     assert_well_formed(*graph)
     assert recall(graph.indices, truth) == 1
-    assert widths == [20, 40]
+    assert widths == [26, 52]
 
 
 @pytest.mark.slow

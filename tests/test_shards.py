@@ -204,7 +204,10 @@ def test_an_interrupt_does_not_wait_for_the_term_counts(model_path, monkeypatch)
         ended.set()
 
     monkeypatch.setattr(TermCounter, "learn", count_slowly)
-    monkeypatch.setattr(Encoder, "_embed_slab", lambda *_: signal.raise_signal(signal.SIGINT))
+    # The handler itself, since a process started in the background ignores the signal.
+    monkeypatch.setattr(
+        Encoder, "_embed_slab", lambda *_: signal.default_int_handler(signal.SIGINT, None)
+    )
     with pytest.raises(KeyboardInterrupt):
         BERTopic(embedding_model=model_path).fit(DOCS)
     assert not ended.is_set()
