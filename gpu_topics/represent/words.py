@@ -1,6 +1,5 @@
 """Each topic's words: candidates by c-TF-IDF, then a choice among them by MMR."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,9 +14,6 @@ from gpu_topics.topics import Topics, Words
 CANDIDATES_PER_WORD = 3
 # Cosines alone trade a topic's frequent words for rare ones, so the c-TF-IDF rank counts too.
 RANK_PENALTY, RANK_OFFSET = 0.06, 3
-
-# Vectors, in the space of the topics' centres, for some columns of the vocabulary.
-WordVectors = Callable[[Topics, np.ndarray, Device], Array]
 
 
 @dataclass(frozen=True)
@@ -48,26 +44,17 @@ def term_factors(topics: Topics, settings: WordSettings, device: Device) -> Arra
     return factors * device.asarray(settings.multipliers)
 
 
-def describe(
-    topics: Topics,
-    settings: WordSettings,
-    device: Device,
-    word_vectors: WordVectors = document_means,
-) -> Topics:
+def describe(topics: Topics, settings: WordSettings, device: Device) -> Topics:
     """These topics with their c-TF-IDF weights and their words."""
     counts, totals = topics.term_counts, topics.sum_leaves(topics.leaves.word_totals)
     factors = term_factors(topics, settings, device)
     scores = term_weights(counts, totals, factors, device, square_root=settings.square_root)
     weights = csr_matrix((device.to_host(scores), counts.indices, counts.indptr), counts.shape)
-    return with_weights(topics, weights, settings, device, word_vectors)
+    return with_weights(topics, weights, settings, device)
 
 
 def with_weights(
-    topics: Topics,
-    weights: csr_matrix,
-    settings: WordSettings,
-    device: Device,
-    word_vectors: WordVectors = document_means,
+    topics: Topics, weights: csr_matrix, settings: WordSettings, device: Device
 ) -> Topics:
     """These topics with the given (topics, terms) weights and the words that they lead to."""
     if settings.diversity is None or not weights.nnz:
@@ -80,7 +67,7 @@ def with_weights(
         candidates[is_word] = rows
         priors = -RANK_PENALTY * np.log(np.arange(entries.shape[1]) + RANK_OFFSET)
         picks = select_diverse(
-            word_vectors(topics, terms, device),
+            document_means(topics, terms, device),
             device.asarray(candidates),
             device.asarray(topics.centers),
             settings.count,
