@@ -24,11 +24,11 @@ from sklearn.metrics import adjusted_mutual_info_score
 import gpu_topics
 from bench.corpora import load_corpus
 from gpu_topics.analysis.evaluation import TOP_WORDS, npmi
-from gpu_topics.chunks import Chunks
-from gpu_topics.classic.dirichlet import Priors
-from gpu_topics.classic.inference import perplexity
-from gpu_topics.classic.training import Mixture
-from gpu_topics.device import Device, select_device
+from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.models.classic.dirichlet import Priors
+from gpu_topics.models.classic.inference import perplexity
+from gpu_topics.models.classic.training import Mixture
+from gpu_topics.runtime.device import Device, select_device
 from gpu_topics.terms import TermSettings, count_terms, find_terms, split_words
 
 PROTOCOL = TermSettings(

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from bench import worker
-from gpu_topics.device import select_device
+from gpu_topics.runtime.device import select_device
 
 PACKAGES = (
     *("numpy", "numba", "scipy", "pyarrow", "torch", "sentence-transformers", "tokenizers"),

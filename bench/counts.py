@@ -13,10 +13,10 @@ import numpy as np
 from bench.inputs import load_input
 from bench.tables import markdown
 from gpu_topics import BERTopic
-from gpu_topics.cluster import spanning
-from gpu_topics.discovery import DiscoverySettings
-from gpu_topics.neighbors import search
-from gpu_topics.progress import StageTimer
+from gpu_topics.clustering.cluster import spanning
+from gpu_topics.clustering.discovery import DiscoverySettings
+from gpu_topics.clustering.neighbors import search
+from gpu_topics.runtime.progress import StageTimer
 from tests.simulated import counters, simulated_cuda
 
 COLUMNS = ["launches", "host waits", "B/point to device", "B/point to host", "peak B/point"]

@@ -19,13 +19,13 @@ from tokenizers import Tokenizer
 from bench.corpora import encoder_name, load_corpus
 from bench.synthetic import grow_texts
 from bench.tables import markdown
-from gpu_topics.chunks import split_chunks
-from gpu_topics.cluster import SpanningTree, condense, select_clusters
+from gpu_topics.clustering.cluster import SpanningTree, condense, select_clusters
+from gpu_topics.clustering.discovery import DiscoverySettings
+from gpu_topics.clustering.levels.merging import communities, merge_order
 from gpu_topics.corpus import as_texts, build_corpus
-from gpu_topics.discovery import DiscoverySettings
+from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
-from gpu_topics.levels.merging import communities, merge_order
-from gpu_topics.progress import StageTimer
+from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.terms import TermSettings, count_terms, detect_languages
 
 LEAVES, TIES_PER_LEAF = 2000, 30  # the default topic size keeps large corpora near this

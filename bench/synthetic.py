@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 
 from bench.corpora import cache_folder, corpus_embeddings, load_corpus
 from gpu_topics import knn_graph
-from gpu_topics.arrays import batches
+from gpu_topics.runtime.arrays import batches
 
 NEIGHBORS = 64
 BATCH = 50_000

@@ -6,7 +6,7 @@ import pytest
 from bench.inputs import load_input
 from bench.systems import stock_encoder
 from bench.worker import Case, require
-from gpu_topics.arrays import batches
+from gpu_topics.runtime.arrays import batches
 
 CHECKED = 200
 
@@ -35,8 +35,8 @@ def tokens_case(system, name):
         return tokens
 
     def ours():
-        from gpu_topics.chunks import split_chunks
         from gpu_topics.corpus import as_texts
+        from gpu_topics.corpus.chunks import split_chunks
         from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
         from gpu_topics.terms import TermSettings, count_terms
 
@@ -81,7 +81,7 @@ def embed_case(system, name):
         return embed(data.texts, data.encoder, max_windows=1)
 
     def score(vectors):
-        from gpu_topics.device import Device
+        from gpu_topics.runtime.device import Device
 
         found = Device().to_host(vectors[:CHECKED]).astype(np.float32)
         exact = stock_encoder(data.encoder).encode(data.texts[:CHECKED], normalize_embeddings=True)

@@ -27,7 +27,7 @@ class Case:
 
 
 def require(*modules: str, gpu: bool = False) -> None:
-    from gpu_topics.device.selection import cuda_problem, has_driver
+    from gpu_topics.runtime.device.selection import cuda_problem, has_driver
 
     if gpu and (not has_driver() or cuda_problem()):
         raise Absent("no GPU")

@@ -18,8 +18,8 @@ import pandas as pd
 import psutil
 
 from gpu_topics import BERTopic
+from gpu_topics.cli.files.partitions import parquet_texts
 from gpu_topics.distributed.cluster import local_client
-from gpu_topics.distributed.parquet import parquet_texts
 from gpu_topics.embedding.loading import ENGLISH_MODEL
 
 THEMES, WORDS_PER_THEME, WORDS_PER_TEXT = 20, 50, 60

@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpu_topics.clustering.neighbors import knn_graph
     from gpu_topics.embedding import embed
-    from gpu_topics.estimators.bertopic import BERTopic
-    from gpu_topics.estimators.lda import LDA
-    from gpu_topics.estimators.lsa import LSA
-    from gpu_topics.estimators.plsa import PLSA
-    from gpu_topics.estimators.tfidf import TFIDF
-    from gpu_topics.loading import load
-    from gpu_topics.neighbors import knn_graph
+    from gpu_topics.models.bertopic import BERTopic
+    from gpu_topics.models.lda import LDA
+    from gpu_topics.models.loading import load
+    from gpu_topics.models.lsa import LSA
+    from gpu_topics.models.plsa import PLSA
+    from gpu_topics.models.tfidf import TFIDF
     from gpu_topics.representation import (
         KeyBERTInspired,
         MaximalMarginalRelevance,
         OpenAI,
         TextGeneration,
     )
-    from gpu_topics.vectorizers import ClassTfidfTransformer
+    from gpu_topics.representation.weighting import ClassTfidfTransformer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,19 +41,19 @@ MODELS = ("BERTopic", "LDA", "PLSA", "LSA", "TFIDF")
 
 # Imported on first use, so that `import gpu_topics` and `--help` answer at once.
 _MODULES = {
-    "BERTopic": "estimators.bertopic",
-    "LDA": "estimators.lda",
-    "LSA": "estimators.lsa",
-    "PLSA": "estimators.plsa",
-    "TFIDF": "estimators.tfidf",
-    "ClassTfidfTransformer": "vectorizers",
+    "BERTopic": "models.bertopic",
+    "LDA": "models.lda",
+    "LSA": "models.lsa",
+    "PLSA": "models.plsa",
+    "TFIDF": "models.tfidf",
+    "ClassTfidfTransformer": "representation.weighting",
     "KeyBERTInspired": "representation",
     "MaximalMarginalRelevance": "representation",
     "OpenAI": "representation",
     "TextGeneration": "representation",
     "embed": "embedding",
-    "knn_graph": "neighbors",
-    "load": "loading",
+    "knn_graph": "clustering.neighbors",
+    "load": "models.loading",
 }
 
 

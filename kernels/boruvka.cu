@@ -1,5 +1,5 @@
 // The two searches behind the mutual-reachability spanning tree, over the kd-tree of
-// gpu_topics/cluster/kdtree.py. A thread takes one point. Points go by their position in the tree,
+// gpu_topics/clustering/cluster/kdtree.py. A thread takes one point. Points go by their position in the tree,
 // so a warp holds one leaf and its threads walk much the same path. Distances are squared.
 // variants: DIM=1
 // variants: DIM=64
@@ -121,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 }
 
 // Each point's lightest edge out of its component, unless `limit` shows that the component has a
-// lighter one. `Round` in gpu_topics/cluster/boruvka.py describes the arrays. Timing decides which
+// lighter one. `Round` in gpu_topics/clustering/cluster/boruvka.py describes the arrays. Timing decides which
 // of the losing points finish their search, but never which edge wins.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     find_edges(const float* leaves, const float* boxes, const int* __restrict__ spans, int count,

@@ -10,7 +10,7 @@
 #define DIM 5
 #endif
 
-// As in gpu_topics/reduce/epoch.py.
+// As in gpu_topics/clustering/reduce/epoch.py.
 constexpr int GROUP = 128;
 constexpr int POSITIVES = 8;
 constexpr int NEGATIVES = 16;

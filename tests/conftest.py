@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gpu_topics.device import select_device
+from gpu_topics.runtime.device import select_device
 from tests.simulated import simulated_cuda
 
 needs_cupy = pytest.mark.skipif(

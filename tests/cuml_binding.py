@@ -11,12 +11,12 @@ from unittest import mock
 
 import numpy as np
 
-from gpu_topics.cluster import spanning_tree
-from gpu_topics.cluster.cuda import cuml_edges
-from gpu_topics.device import Device
-from gpu_topics.device.cuda import import_cuml
-from gpu_topics.neighbors import KnnGraph
-from gpu_topics.reduce.cuda import cuml_layout
+from gpu_topics.clustering.cluster import spanning_tree
+from gpu_topics.clustering.cluster.cuda import cuml_edges
+from gpu_topics.clustering.neighbors import KnnGraph
+from gpu_topics.clustering.reduce.cuda import cuml_layout
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.device.cuda import import_cuml
 
 
 def fake_cuml(**estimators):

@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from gpu_topics.device.compiler import KERNELS
+from gpu_topics.runtime.device.compiler import KERNELS
 
 ROOT = Path(__file__).resolve().parent.parent
 SECONDS = {"device": 20, "tests": 190, "memcheck": 60, "racecheck": 70, "fit": 70, "text": 50}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpu_topics.device import CudaDevice
+from gpu_topics.runtime.device import CudaDevice
 
 OWN_PACKAGES = ("gpu_topics", "tests", "bench")
 _threads = Counter()  # launched by the current test, by "file:kernel"

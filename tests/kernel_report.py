@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from gpu_topics.device.compiler import KERNELS, compile_options, kernel_source
+from gpu_topics.runtime.device.compiler import KERNELS, compile_options, kernel_source
 
 # Limits of one multiprocessor on sm_90.
 WARPS, BLOCKS, REGISTERS, SHARED_BYTES = 64, 32, 65536, 228 << 10

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.device import select_device
+from gpu_topics.runtime.device import select_device
 from tests.gpu_check import ABSENT
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

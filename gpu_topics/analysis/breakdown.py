@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
-from gpu_topics.arrays import SUM_BYTES_PER_ENTRY, group_totals, owners, top_in_group
-from gpu_topics.chunks import offsets_of, row_blocks
-from gpu_topics.device import Array, Device, IntegerCsr
-from gpu_topics.represent.words import WordSettings, term_factors, top_entries
-from gpu_topics.topics import Topics
+from gpu_topics.corpus.chunks import offsets_of, row_blocks
+from gpu_topics.runtime.arrays import SUM_BYTES_PER_ENTRY, group_totals, owners, top_in_group
+from gpu_topics.runtime.device import Array, Device, IntegerCsr
+from gpu_topics.topics.result import Topics
+from gpu_topics.topics.words.choice import WordSettings, term_factors, top_entries
 
 WORDS = 5
 UNIT = 1 << 30  # weights are held as integers, whose sums are the same in any order

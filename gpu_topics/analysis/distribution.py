@@ -7,9 +7,9 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.analysis.similarity import Measure
 from gpu_topics.analysis.tokens import documents_of, places_in_runs
-from gpu_topics.chunks import Chunks, offsets_of, row_blocks
-from gpu_topics.device import Device
-from gpu_topics.topics import Topics
+from gpu_topics.corpus.chunks import Chunks, offsets_of, row_blocks
+from gpu_topics.runtime.device import Device
+from gpu_topics.topics.result import Topics
 
 BLOCK_WORDS = 1 << 22  # over all windows that are counted at once
 

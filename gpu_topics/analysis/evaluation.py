@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from gpu_topics.analysis.tokens import documents_of
-from gpu_topics.arrays import group_totals
-from gpu_topics.chunks import Chunks, row_blocks
-from gpu_topics.device import Array, Device
-from gpu_topics.represent.words import spell, top_entries
+from gpu_topics.corpus.chunks import Chunks, row_blocks
+from gpu_topics.runtime.arrays import group_totals
+from gpu_topics.runtime.device import Array, Device
 from gpu_topics.terms import TermSettings, find_terms
-from gpu_topics.topics import Topics, is_name
+from gpu_topics.topics.result import Topics, is_name
+from gpu_topics.topics.words.choice import spell, top_entries
 
 TOP_WORDS = 10
 WINDOW = 10

@@ -9,10 +9,10 @@ from scipy.sparse import csr_matrix, diags, issparse
 from sklearn.preprocessing import normalize
 
 from gpu_topics.analysis.breakdown import WORDS, join_terms, top_terms
-from gpu_topics.arrays import batches
-from gpu_topics.chunks import offsets_of
-from gpu_topics.device import Device
-from gpu_topics.topics import Topics
+from gpu_topics.corpus.chunks import offsets_of
+from gpu_topics.runtime.arrays import batches
+from gpu_topics.runtime.device import Device
+from gpu_topics.topics.result import Topics
 
 LEAST_STEP = 1e-9  # keeps merges of identical topics in order
 LONGEST_NAME = 100

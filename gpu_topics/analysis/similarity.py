@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
-from gpu_topics.arrays import normalized, owners
-from gpu_topics.chunks import Chunks
-from gpu_topics.counter import TermCounter
-from gpu_topics.device import Array, Device
-from gpu_topics.represent.words import WordSettings, term_factors
+from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.runtime.arrays import normalized, owners
+from gpu_topics.runtime.device import Array, Device
 from gpu_topics.terms import count_known_words
-from gpu_topics.topics import Topics
+from gpu_topics.terms.counter import TermCounter
+from gpu_topics.topics.result import Topics
+from gpu_topics.topics.words.choice import WordSettings, term_factors
 
 # (rows, topics) float32 on the device, for a slice of the texts. Topic -1 has a column too.
 Similarities = Callable[[slice], Array]

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.chunks import Chunks, number_strings
-from gpu_topics.counter import TermCounter
+from gpu_topics.corpus.chunks import Chunks, number_strings
 from gpu_topics.terms import split_words
+from gpu_topics.terms.counter import TermCounter
 
 
 def word_sequences(texts: pa.LargeStringArray, counter: TermCounter) -> Chunks:

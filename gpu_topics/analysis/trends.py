@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from gpu_topics.topics import Topics
+from gpu_topics.topics.result import Topics
 
 
 def trend_table(

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 import gpu_topics
+from gpu_topics.cli.files.options import ReadOptions
 from gpu_topics.cli.options import (
     ComputeOptions,
     Embeddings,
@@ -21,7 +22,6 @@ from gpu_topics.cli.options import (
     TableOptions,
     grouped,
 )
-from gpu_topics.files.options import ReadOptions
 
 app = typer.Typer(
     add_completion=False,
@@ -136,7 +136,7 @@ def topics(
 ) -> None:
     """Print a saved model's topics."""
     from gpu_topics.cli import models, printing
-    from gpu_topics.storage import read_model
+    from gpu_topics.topics.storage import read_model
 
     printing.print_topics(read_model(models.model_folder(model_path)).topics, format)
 

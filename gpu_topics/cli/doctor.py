@@ -7,8 +7,8 @@ from importlib import metadata
 
 import gpu_topics
 from gpu_topics.cli.jobs import default_work_dir
-from gpu_topics.device import CudaDevice, Device, select_device, select_engine
-from gpu_topics.device.selection import INSTALL_CUML, cuda_problem, has_driver
+from gpu_topics.runtime.device import CudaDevice, Device, select_device, select_engine
+from gpu_topics.runtime.device.selection import INSTALL_CUML, cuda_problem, has_driver
 
 PACKAGES = ("numpy", "numba", "pyarrow", "torch", "sentence-transformers")
 ENGINES = {

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from gpu_topics.analysis.timestamps import parse_timestamps
+from gpu_topics.cli.files.cells import as_text
+from gpu_topics.cli.files.inputs import Inputs
+from gpu_topics.cli.files.options import ReadOptions
+from gpu_topics.cli.files.source import InputError
 from gpu_topics.cli.options import ReportOptions
 from gpu_topics.corpus import as_texts
-from gpu_topics.files.cells import as_text
-from gpu_topics.files.inputs import Inputs
-from gpu_topics.files.options import ReadOptions
-from gpu_topics.files.source import InputError
-from gpu_topics.progress import log
+from gpu_topics.runtime.progress import log
 
 PARQUET = (".parquet", ".pq")
 REPORTED_ROWS = 50_000  # of an input that this process never holds
@@ -36,7 +36,7 @@ class Documents:
     def to_fit(self) -> Any:
         if self.streamed is None:
             return self.texts
-        from gpu_topics.distributed.parquet import parquet_texts
+        from gpu_topics.cli.files.partitions import parquet_texts
 
         inputs = self.streamed
         return parquet_texts(inputs.paths, inputs.schema.names[inputs.text_column])

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpu_topics.progress import log
+from gpu_topics.runtime.progress import log
 
 OPTION_OF_ARGUMENT = {
     "device": "--device",
@@ -45,8 +45,8 @@ def with_options(message: str) -> str:
 
 def one_line(error: Exception) -> str | None:
     """What to tell the user; None for a fault of ours, which keeps its traceback."""
-    from gpu_topics.device import DeviceError
-    from gpu_topics.files.source import InputError
+    from gpu_topics.cli.files.source import InputError
+    from gpu_topics.runtime.device import DeviceError
 
     if isinstance(error, InputError):
         return str(error)

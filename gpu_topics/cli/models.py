@@ -9,10 +9,10 @@ import pyarrow as pa
 
 import gpu_topics
 from gpu_topics.cli.documents import Documents
+from gpu_topics.cli.files.source import InputError
 from gpu_topics.cli.messages import OPTION_OF_ARGUMENT
 from gpu_topics.cli.options import ComputeOptions, FitOptions
-from gpu_topics.files.source import InputError
-from gpu_topics.progress import is_verbose
+from gpu_topics.runtime.progress import is_verbose
 
 CLASSES = {"bertopic": "BERTopic", "lda": "LDA", "plsa": "PLSA", "lsa": "LSA"}
 MODEL = "model"  # its folder within a run

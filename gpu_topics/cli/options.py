@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gpu_topics.progress import verbosity
+from gpu_topics.runtime.progress import verbosity
 
 InputNames = Annotated[
     list[str],

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpu_topics.cli.files.writing import write_csv
 from gpu_topics.cli.tables import OUTLIERS, topic_table
-from gpu_topics.files.writing import write_csv
-from gpu_topics.progress import is_verbose
-from gpu_topics.topics import Topics
+from gpu_topics.runtime.progress import is_verbose
+from gpu_topics.topics.result import Topics
 
 WORDS_SHOWN = 7
 TOPICS_IN_SUMMARY = 15

@@ -9,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 import gpu_topics
-from gpu_topics.arrays import batches
 from gpu_topics.cli import models
 from gpu_topics.cli.destinations import check_free, check_not_inputs
 from gpu_topics.cli.documents import read_embeddings
+from gpu_topics.cli.files.inputs import Inputs
+from gpu_topics.cli.files.options import ReadOptions
+from gpu_topics.cli.files.source import InputError
+from gpu_topics.cli.files.writing import replacing, write_csv, write_table
 from gpu_topics.cli.options import ComputeOptions, TableOptions
 from gpu_topics.cli.tables import check_columns, with_topics
 from gpu_topics.corpus import as_texts, build_corpus
-from gpu_topics.device import select_device
-from gpu_topics.files.inputs import Inputs
-from gpu_topics.files.options import ReadOptions
-from gpu_topics.files.source import InputError
-from gpu_topics.files.writing import replacing, write_csv, write_table
-from gpu_topics.progress import is_verbose, log, progress_bar
+from gpu_topics.runtime.arrays import batches
+from gpu_topics.runtime.device import select_device
+from gpu_topics.runtime.progress import is_verbose, log, progress_bar
 
 EMBEDDED_AT_ONCE = 1 << 18  # rows
 

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from gpu_topics.cli.files.columns import folded
+from gpu_topics.cli.files.source import InputError
 from gpu_topics.cli.options import TableOptions
-from gpu_topics.files.columns import folded
-from gpu_topics.files.source import InputError
-from gpu_topics.topics import EXAMPLES_PER_TOPIC, Topics
+from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
 
 ADDED_COLUMNS = ("topic", "topic_name", "topic_probability")
 DECIMALS = 4

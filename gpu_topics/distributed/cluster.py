@@ -13,8 +13,8 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Nanny, Worker
 
-from gpu_topics.device import DeviceError
-from gpu_topics.device.selection import cuda_problem
+from gpu_topics.runtime.device import DeviceError
+from gpu_topics.runtime.device.selection import cuda_problem
 
 LOOPBACK = "127.0.0.1"
 CORES_PER_CPU_WORKER = 4

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from gpu_topics.arrays import batches
-from gpu_topics.counter import TermCounter
-from gpu_topics.device import Device, DeviceError
-from gpu_topics.discovery import DiscoverySettings
+from gpu_topics.clustering.discovery import DiscoverySettings
+from gpu_topics.clustering.guidance import Guidance
 from gpu_topics.distributed import tasks
 from gpu_topics.distributed.job import Job, released_on_failure, share, submit, wait_with_bar
 from gpu_topics.distributed.sums import add_sums
 from gpu_topics.distributed.texts import SpreadCorpus
 from gpu_topics.embedding import warn_about_cut
-from gpu_topics.guidance import Guidance
-from gpu_topics.progress import StageTimer, log
-from gpu_topics.shards import report_reuse
+from gpu_topics.embedding.shards import report_reuse
+from gpu_topics.runtime.arrays import batches
+from gpu_topics.runtime.device import Device, DeviceError
+from gpu_topics.runtime.progress import StageTimer, log
 from gpu_topics.terms import TermSettings, resolve_languages
+from gpu_topics.terms.counter import TermCounter
 from gpu_topics.terms.languages import SAMPLE_DOCUMENTS
-from gpu_topics.topics import Topics
+from gpu_topics.topics.result import Topics
 
 SUMS_AT_ONCE = 8
 

@@ -14,9 +14,9 @@ from weakref import WeakSet
 
 from distributed import Client, Future, as_completed, get_worker
 
-from gpu_topics.device import Device, select_device
 from gpu_topics.embedding import Encoder, load_encoder
-from gpu_topics.progress import log, progress_bar, verbosity
+from gpu_topics.runtime.device import Device, select_device
+from gpu_topics.runtime.progress import log, progress_bar, verbosity
 
 # Of a CPU worker's memory limit. It also holds its own vectors, and the sample's as they arrive.
 WORKER_SHARE = 0.35

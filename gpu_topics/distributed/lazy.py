@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from dask import delayed
 
-from gpu_topics.assembly import for_rows
+from gpu_topics.clustering.landmarks import Landmarks, assign_in_batches
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.distributed.job import Job
 from gpu_topics.distributed.texts import text_series
 from gpu_topics.embedding import warn_about_cut
-from gpu_topics.landmarks import Landmarks
-from gpu_topics.sources import EncodedVectors, assign_in_batches
-from gpu_topics.topics import Topics
+from gpu_topics.embedding.sources import EncodedVectors
+from gpu_topics.topics.assembly import for_rows
+from gpu_topics.topics.result import Topics
 
 COLUMNS = {"topic": np.int32, "probability": np.float32}
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from gpu_topics.arrays import membership
-from gpu_topics.assembly import LeafTerms, sum_terms
-from gpu_topics.device import Device
+from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts, TermSettings, merge_counts
+from gpu_topics.topics.assembly import LeafTerms, sum_terms
 
 # Sums have a row for each leaf, and then these two: the texts and the documents with each term.
 TEXTS, DOCUMENTS = -2, -1

@@ -8,18 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.assembly import Geometry, assemble_sums
-from gpu_topics.chunks import split_chunks
+from gpu_topics.clustering.discovery import Discovery, DiscoverySettings
+from gpu_topics.clustering.guidance import Guidance
+from gpu_topics.clustering.landmarks import Assignment, Landmarks
 from gpu_topics.corpus import Corpus
-from gpu_topics.counter import TermCounter
-from gpu_topics.device import Array, Device, Engine, select_engine
-from gpu_topics.discovery import Discovery, DiscoverySettings
+from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.distributed.job import Job, held_warnings
 from gpu_topics.distributed.sums import leaf_terms, piece_sums
 from gpu_topics.distributed.texts import Piece
-from gpu_topics.guidance import Guidance
-from gpu_topics.landmarks import Assignment, Landmarks
-from gpu_topics.pipeline import (
+from gpu_topics.embedding.shards import open_folder, shard_size
+from gpu_topics.embedding.sources import EncodedVectors
+from gpu_topics.runtime.device import Array, Device, Engine, select_engine
+from gpu_topics.runtime.progress import StageTimer
+from gpu_topics.terms import TermCounts, TermSettings
+from gpu_topics.terms.counter import TermCounter
+from gpu_topics.topics.assembly import Geometry, assemble_sums
+from gpu_topics.topics.fitting import (
     assign_rest,
     choose_sample,
     fit_sample,
@@ -27,11 +31,7 @@ from gpu_topics.pipeline import (
     topic_ids,
     with_given_names,
 )
-from gpu_topics.progress import StageTimer
-from gpu_topics.shards import open_folder, shard_size
-from gpu_topics.sources import EncodedVectors
-from gpu_topics.terms import TermCounts, TermSettings
-from gpu_topics.topics import Topics
+from gpu_topics.topics.result import Topics
 
 
 class Setup(NamedTuple):

@@ -10,11 +10,11 @@ import pyarrow as pa
 from dask import is_dask_collection
 from distributed import Client, Future
 
-from gpu_topics.chunks import offsets_of
 from gpu_topics.corpus import Corpus, as_texts, build_corpus, is_blank
+from gpu_topics.corpus.chunks import offsets_of
 from gpu_topics.distributed.job import held_warnings, share, submit
-from gpu_topics.progress import log
-from gpu_topics.shards import shard_rows, text_digest
+from gpu_topics.embedding.shards import shard_rows, text_digest
+from gpu_topics.runtime.progress import log
 
 SENT_BYTES = (1 << 16, 1 << 23)  # the least and the most text in a partition of the client's own
 ENOUGH_PIECES = 64  # to keep the workers evenly busy

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.chunks import Chunks
+from gpu_topics.corpus.chunks import Chunks
 
 METHOD_VERSION = 1  # raise it when the same model would give other vectors
 

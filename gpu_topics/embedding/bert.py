@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from gpu_topics.chunks import Chunks, offsets_of
+from gpu_topics.corpus.chunks import Chunks, offsets_of
 from gpu_topics.embedding.backend import Backend, Windows, digest
 from gpu_topics.embedding.checkpoint import Checkpoint
 

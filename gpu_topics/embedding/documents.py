@@ -3,10 +3,10 @@
 from typing import Any
 
 from gpu_topics.corpus import as_texts, build_corpus
-from gpu_topics.device import Array, Device, select_device
 from gpu_topics.embedding.encoder import DEFAULT_MAX_WINDOWS
 from gpu_topics.embedding.loading import default_model, load_encoder
-from gpu_topics.progress import log, verbosity
+from gpu_topics.runtime.device import Array, Device, select_device
+from gpu_topics.runtime.progress import log, verbosity
 
 
 def embed(

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse
 
-from gpu_topics.chunks import Chunks, offsets_of, row_blocks
-from gpu_topics.device import Array, Device
+from gpu_topics.corpus.chunks import Chunks, offsets_of, row_blocks
 from gpu_topics.embedding.backend import Backend, Windows
-from gpu_topics.progress import progress_bar
+from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.progress import progress_bar
 
 DEFAULT_MAX_WINDOWS = 8
 

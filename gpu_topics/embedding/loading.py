@@ -8,10 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from gpu_topics.device import Device, DeviceError
 from gpu_topics.embedding.backend import Backend
 from gpu_topics.embedding.encoder import Encoder
 from gpu_topics.embedding.stock import ObjectBackend, SentenceTransformerBackend
+from gpu_topics.runtime.device import Device, DeviceError
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.chunks import Chunks
+from gpu_topics.corpus.chunks import Chunks
 from gpu_topics.embedding.backend import Backend, Windows, digest
 from gpu_topics.embedding.tokens import bare_copy, encodings_of
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer
 
-from gpu_topics.chunks import Chunks, expand, offsets_of, row_blocks, split_chunks
+from gpu_topics.corpus.chunks import Chunks, expand, offsets_of, row_blocks, split_chunks
 from gpu_topics.embedding.wordpiece import AsciiWordPiece
 
 SEPARATORS = " \t\r\n"  # where `split_chunks` splits

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from gpu_topics.chunks import offsets_of, string_buffers
+from gpu_topics.corpus.chunks import offsets_of, string_buffers
 
 FIRST, LETTERS = ord("!"), 94  # printable ASCII without the space
 PRINTABLE = "^[!-~]+$"

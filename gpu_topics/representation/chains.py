@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpu_topics.arrays import group_totals
-from gpu_topics.device import Device
-from gpu_topics.progress import log
-from gpu_topics.represent.words import spell, top_entries
 from gpu_topics.representation.foreign import COUNTERPARTS, Foreign, adopt
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Descriptions, Step, Unsaved
-from gpu_topics.topics import Memo, Topics
+from gpu_topics.runtime.arrays import group_totals
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.progress import log
+from gpu_topics.topics.result import Memo, Topics
+from gpu_topics.topics.words.choice import spell, top_entries
 
 MAIN = "Main"
 CANDIDATES = 30  # words that a chain starts from

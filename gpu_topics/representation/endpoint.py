@@ -11,10 +11,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from gpu_topics.arguments import check_whole
-from gpu_topics.progress import log, progress_bar
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Unsaved
+from gpu_topics.runtime.arguments import check_whole
+from gpu_topics.runtime.progress import log, progress_bar
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 60.0  # seconds
 FAILURES_IN_A_ROW = 8  # topics; after that the endpoint counts as down

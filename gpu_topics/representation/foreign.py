@@ -14,7 +14,7 @@ from gpu_topics.representation.endpoint import OpenAI
 from gpu_topics.representation.keywords import KeyBERTInspired, MaximalMarginalRelevance
 from gpu_topics.representation.local import TextGeneration
 from gpu_topics.representation.step import Context, Descriptions, Step
-from gpu_topics.topics import Words, as_words
+from gpu_topics.topics.result import Words, as_words
 
 COUNTERPARTS: dict[str, Any] = {
     kind.__name__: kind

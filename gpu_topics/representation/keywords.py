@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpu_topics.arguments import check_share, check_whole
-from gpu_topics.arrays import group_vector_sums, normalized, paired_products
-from gpu_topics.device import Array
-from gpu_topics.represent.mmr import select_diverse
-from gpu_topics.represent.words import spell, top_entries
 from gpu_topics.representation.step import Context, Descriptions, Step
+from gpu_topics.runtime.arguments import check_share, check_whole
+from gpu_topics.runtime.arrays import group_vector_sums, normalized, paired_products
+from gpu_topics.runtime.device import Array
+from gpu_topics.topics.words.choice import spell, top_entries
+from gpu_topics.topics.words.mmr import select_diverse
 
 
 @dataclass

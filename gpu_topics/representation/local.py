@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gpu_topics.arguments import check_whole
-from gpu_topics.arrays import batches
-from gpu_topics.device import Device
-from gpu_topics.progress import progress_bar
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context
+from gpu_topics.runtime.arguments import check_whole
+from gpu_topics.runtime.arrays import batches
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.progress import progress_bar
 
 NAME_TOKENS, ANSWER_TOKENS = 16, 128  # for our prompt, and for a user's
 OPENING = '\nTopic name: "'  # begins the answer, or a small model would write a sentence

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gpu_topics.arguments import check_share, check_whole
-from gpu_topics.progress import log
 from gpu_topics.representation.step import Context, Descriptions, Step
-from gpu_topics.topics import Words, is_name
+from gpu_topics.runtime.arguments import check_share, check_whole
+from gpu_topics.runtime.progress import log
+from gpu_topics.topics.result import Words, is_name
 
 DEFAULT_PROMPT = (
     "These texts are about one topic:\n[DOCUMENTS]\n"

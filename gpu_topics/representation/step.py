@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.arrays import top_in_group
-from gpu_topics.chunks import offsets_of
-from gpu_topics.device import Array, Device
-from gpu_topics.represent.mmr import select_diverse
-from gpu_topics.represent.words import document_means
-from gpu_topics.topics import Topics, Words
+from gpu_topics.corpus.chunks import offsets_of
+from gpu_topics.runtime.arrays import top_in_group
+from gpu_topics.runtime.device import Array, Device
+from gpu_topics.topics.result import Topics, Words
+from gpu_topics.topics.words.choice import document_means
+from gpu_topics.topics.words.mmr import select_diverse
 
 Descriptions = dict[int, Words]
 CANDIDATES_PER_EXAMPLE = 4

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
-from gpu_topics.chunks import (
+from gpu_topics.corpus.chunks import (
     BLOCK_CHUNKS,
     Chunks,
     map_threads,

@@ -10,7 +10,13 @@ from functools import cache, partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.chunks import BLOCK_CHUNKS, map_strings, map_threads, row_blocks, split_chunks
+from gpu_topics.corpus.chunks import (
+    BLOCK_CHUNKS,
+    map_strings,
+    map_threads,
+    row_blocks,
+    split_chunks,
+)
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words
 

@@ -16,7 +16,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.chunks import Chunks, expand, map_strings, number_strings, offsets_of, split_chunks
+from gpu_topics.corpus.chunks import (
+    Chunks,
+    expand,
+    map_strings,
+    number_strings,
+    offsets_of,
+    split_chunks,
+)
 from gpu_topics.terms.segmenters import rewrite_where, script_runs, segment
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words, homographs, stop_words_for

@@ -4,7 +4,7 @@ import sys
 from contextlib import contextmanager
 from unittest import mock
 
-from gpu_topics.device import CudaDevice
+from gpu_topics.runtime.device import CudaDevice
 from tests.simulated.memory import counters, pool
 
 __all__ = ["counters", "simulated_cuda"]

@@ -1,0 +1,87 @@
+"""One sheet of a spreadsheet."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from typing import Any
+
+import pyarrow as pa
+
+from gpu_topics.cli.files.cells import TEXT, as_text, narrowed
+from gpu_topics.cli.files.columns import (
+    HEAD_ROWS,
+    find_header,
+    folded,
+    has_name,
+    listed,
+    remark_on_title,
+)
+from gpu_topics.cli.files.source import Source
+
+WHOLE_LIMIT = 1e21  # above it, a number is written with an exponent
+
+
+def read_workbook(source: Source) -> Iterator[pa.Table]:
+    from python_calamine import CalamineError, load_workbook
+
+    try:
+        with load_workbook(source.seekable()) as book:
+            sheet = _chosen_sheet(book, source)
+            rows = _rows(sheet)
+    except CalamineError as error:
+        raise source.error(
+            f"cannot open it as a workbook ({error}). Save it again as xlsx, with no password."
+        ) from None
+    head = _head(sheet)
+    at = find_header(head, source.options.text_column)
+    if at is None:
+        raise source.error(f"there are no rows in the sheet {sheet.name!r}.")
+    remark_on_title(source, head[:at])
+    yield pa.table([_column(cells[1:]) for cells in zip(*rows[at:], strict=True)], head[at])
+
+
+def _chosen_sheet(book: Any, source: Source) -> Any:
+    names, wanted, column = book.sheet_names, source.options.sheet, source.options.text_column
+    chosen = [name for name in names if wanted is None or folded(name) == folded(wanted)]
+    if not chosen:
+        raise source.error(f"there is no sheet {wanted!r}. Give --sheet one of {listed(names)}.")
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen]
+    filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
+    if len(filled) == 1:
+        return filled[0]
+    fitting = [sheet for sheet in filled if any(has_name(row, column) for row in _head(sheet))]
+    if len(fitting) != 1:
+        options = listed([sheet.name for sheet in filled])
+        raise source.error(f"it has several sheets. Give --sheet one of {options}.")
+    source.remark(f"read the sheet {fitting[0].name!r}, the only one with a column {column!r}.")
+    return fitting[0]
+
+
+def _head(sheet: Any) -> list[list[str]]:
+    return [[_written(cell) or "" for cell in row] for row in _rows(sheet, HEAD_ROWS)]
+
+
+def _rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
+    return sheet.to_python(nrows=count, preserve_errors=True, empty_as_none=True)
+
+
+def _column(values: Sequence[Any]) -> pa.Array:
+    """Typed if all the filled cells are of one kind, else each as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {date, datetime}:  # midnight is read as a date
+        values = [datetime(*v.timetuple()[:3]) if type(v) is date else v for v in values]
+    if kinds in ({str}, {bool}, {date}, {datetime}, {date, datetime}, set()):
+        column = pa.array(values)
+        return as_text(column) if kinds == {str} else column
+    texts = pa.array(map(_written, values), TEXT)
+    if not kinds <= {int, float}:
+        return texts
+    whole = narrowed(texts, pa.int64())
+    return pa.array(values, pa.float64()) if whole is texts else whole
+
+
+def _written(cell: Any) -> str | None:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < WHOLE_LIMIT:
+        return f"{cell:.0f}"
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return None if cell is None else str(getattr(cell, "value", cell))  # that of an error: #N/A

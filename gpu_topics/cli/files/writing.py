@@ -1,0 +1,74 @@
+"""Writes tables as CSV for spreadsheets or as exact Parquet, all or nothing."""
+
+import codecs
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from gpu_topics.cli.files.cells import TEXT, as_text
+from gpu_topics.cli.files.source import BATCH_ROWS
+
+FORMULA = r"^[=+\-@]"
+NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%?$"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name to write under, which takes the place of `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
+    try:
+        yield draft
+        with open(draft, "rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_table(tables: Iterable[pa.Table], path: Path) -> None:
+    """Writes one or more batches of one schema, in the format that the name ends in."""
+    if path.suffix.lower() != ".parquet":
+        with open(path, "wb") as file:
+            file.write(codecs.BOM_UTF8)  # without which Excel assumes the local code page
+            write_csv(tables, file)
+        return
+    tables = iter(tables)
+    first = next(tables)
+    with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def write_csv(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
+    for number, table in enumerate(tables):
+        if number == 0:
+            _write_rows([pa.array([name], TEXT) for name in table.column_names], file)
+        for batch in table.to_batches(BATCH_ROWS):
+            _write_rows(batch.columns, file)
+
+
+def _write_rows(columns: list[pa.Array], file: IO[bytes]) -> None:
+    cells = pa.table({str(at): _for_spreadsheets(column) for at, column in enumerate(columns)})
+    pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _for_spreadsheets(column: pa.Array) -> pa.Array:
+    """With an apostrophe before each text that a spreadsheet would run as a formula."""
+    if pa.types.is_integer(column.type):
+        return column
+    texts = as_text(column)
+    is_formula = pc.match_substring_regex(texts, FORMULA)
+    if pa.types.is_floating(column.type) or not is_formula.true_count:
+        return texts
+    is_formula = pc.and_not(is_formula, pc.match_substring_regex(texts, NUMBER))
+    return pc.if_else(is_formula, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)

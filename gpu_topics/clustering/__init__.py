@@ -1,0 +1,1 @@
+"""From unit vectors to leaves, their merge order and their landmarks."""

@@ -1,0 +1,236 @@
+"""From unit vectors to leaves: the graph, the layout, the tree, the levels and the landmarks."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from gpu_topics.clustering.cluster import condense, select_clusters, spanning_tree
+from gpu_topics.clustering.landmarks import Assignment, Landmarks, place_landmarks
+from gpu_topics.clustering.landmarks.rule import judge, nearest_landmarks
+from gpu_topics.clustering.levels import edge_weights, label_ties, partition
+from gpu_topics.clustering.neighbors import KnnGraph, build_graph
+from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
+from gpu_topics.runtime.device import Array, Device, Engine, IntegerCsr, Sparse
+from gpu_topics.runtime.progress import StageTimer
+
+USUAL_TOPIC_SIZE, SMALLEST_TOPIC_SIZE = 10, 3
+POINTS_PER_SIZE_STEP = 5_000  # keeps the leaves of a large corpus to a few thousand
+USUAL_MIN_SAMPLES = 5
+LEAST_RECALL = 0.9  # above this, a second search would change the topics less than a new seed
+GRAPH_BYTES_PER_NEIGHBOR = 110  # the peak of the graph stages, for each point and neighbour
+
+
+@dataclass(frozen=True)
+class DiscoverySettings:
+    """See `BERTopic` for the arguments. `wanted_topics` asks for at least that many leaves."""
+
+    n_neighbors: int = 15
+    n_components: int = 5
+    min_dist: float = 0.0
+    n_epochs: int | None = None
+    min_topic_size: int | None = None
+    min_samples: int | None = None
+    outliers: str = "auto"
+    selection: str = "eom"
+    wanted_topics: int = 1
+    seed: int = 0
+    share: float = 1.0  # of the corpus's texts that are in the sample
+    reducer: Any = None  # the user's own objects, in place of UMAP and HDBSCAN
+    clusterer: Any = None
+
+    def topic_size(self, points: int) -> int:
+        small = min(USUAL_TOPIC_SIZE, max(SMALLEST_TOPIC_SIZE, points // 20))
+        return self.min_topic_size or max(small, points // POINTS_PER_SIZE_STEP)
+
+    def bytes_per_point(self, dimension: int, device: Device) -> int:
+        vector = dimension * np.dtype(device.vector_dtype).itemsize
+        neighbors = max(self.n_neighbors, 8)  # NN-Descent's lists do not get any shorter
+        return vector + GRAPH_BYTES_PER_NEIGHBOR * neighbors + 32 * self.n_components
+
+
+class Discovery(NamedTuple):
+    """Leaves, on the host. Leaf 0 holds the outliers, and every other leaf has points."""
+
+    assignment: Assignment
+    group_of_leaf: np.ndarray  # the default topics; -1 for leaf 0
+    landmarks: Landmarks
+    ties: csr_matrix
+    graph: KnnGraph | None = None
+    layout: np.ndarray | None = None
+    keeps_ids: bool = False  # the groups are the user's labels, and so the topics' ids
+
+
+def discover(
+    vectors: Array,
+    settings: DiscoverySettings,
+    device: Device,
+    engine: Engine,
+    timer: StageTimer,
+    steered: Array | None = None,
+) -> Discovery:
+    """Finds the leaves of unit vectors, and their default topics.
+
+    Args:
+        steered: Vectors to find the clusters in. The landmarks are still those of `vectors`.
+    """
+    count = len(vectors)
+    is_small = count < 2 * settings.topic_size(count)  # too few for two topics
+    if count < 3 or (is_small and settings.clusterer is None):
+        with timer("landmarks"):
+            return from_labels(vectors, np.zeros(count, np.int32), None, settings, device)
+    points = vectors if steered is None else steered
+    with timer("neighbors"):
+        k = min(settings.n_neighbors, max(3, count // 4))
+        graph = build_graph(points, k, device, seed=settings.seed, least_recall=LEAST_RECALL)
+    with timer("reduce"):
+        fuzzy = fuzzy_graph(graph, device)
+        layout = _reduce(points, graph, fuzzy, settings, device, engine)
+        graph = KnnGraph(*map(device.to_host, graph))
+        edges = edge_weights(fuzzy, device)
+        del fuzzy
+    with timer("cluster"):
+        clusters, strengths = find_clusters(layout, settings, device, engine)
+    if settings.outliers == "hdbscan" or settings.clusterer is not None:
+        with timer("landmarks"):
+            found = from_labels(vectors, clusters, edges, settings, device, strengths)
+    else:
+        with timer("levels"):
+            leaves, groups = partition(
+                edges, device.asarray(clusters), int(clusters.max()) + 1, device, settings.share
+            )
+        with timer("landmarks"):
+            found = _settle(vectors, leaves + 1, np.append(-1, groups), edges, settings, device)
+    keeps_ids = settings.clusterer is not None
+    return found._replace(graph=graph, layout=device.to_host(layout), keeps_ids=keeps_ids)
+
+
+def _reduce(
+    vectors: Array,
+    graph: KnnGraph,
+    fuzzy: Sparse,
+    settings: DiscoverySettings,
+    device: Device,
+    engine: Engine,
+) -> Array:
+    reducer = settings.reducer
+    if reducer is None:
+        return umap_layout(
+            vectors,
+            graph,
+            fuzzy,
+            device,
+            engine,
+            n_components=settings.n_components,
+            min_dist=settings.min_dist,
+            n_epochs=settings.n_epochs,
+            seed=settings.seed,
+        )
+    points = device.to_host(vectors).astype(np.float32)
+    if hasattr(reducer, "fit_transform"):
+        return device.asarray(reducer.fit_transform(points), np.float32)
+    reducer.fit(points)
+    return device.asarray(reducer.transform(points), np.float32)
+
+
+def find_clusters(
+    layout: Array, settings: DiscoverySettings, device: Device, engine: Engine
+) -> tuple[np.ndarray, np.ndarray]:
+    """HDBSCAN's labels and strengths. Points that never split are one cluster."""
+    if settings.clusterer is not None:
+        return _own_clusters(settings.clusterer, device.to_host(layout))
+    size = max(2, settings.topic_size(len(layout)))
+    min_samples = settings.min_samples or min(USUAL_MIN_SAMPLES, size - 1)
+    tree = spanning_tree(layout, min_samples, device, engine)
+    method = settings.selection if settings.outliers == "hdbscan" else "leaf"
+    labels, strengths = select_clusters(condense(tree, size), method)
+    if labels.max() < 0:
+        return np.zeros_like(labels), np.ones_like(strengths)
+    return labels, strengths
+
+
+def _own_clusters(clusterer: Any, layout: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    clusterer.fit(layout)
+    labels = clusterer.labels_ if hasattr(clusterer, "labels_") else clusterer.predict(layout)
+    labels = np.maximum(Device().to_host(labels), -1).astype(np.int32)
+    strengths = Device().to_host(getattr(clusterer, "probabilities_", labels >= 0))
+    return labels, strengths.astype(np.float32)
+
+
+def from_labels(
+    vectors: Array,
+    labels: np.ndarray,
+    edges: IntegerCsr | None,
+    settings: DiscoverySettings,
+    device: Device,
+    strengths: np.ndarray | None = None,
+) -> Discovery:
+    """A leaf for each label from 0 on, with its points as given. Landmarks only approximate it."""
+    if labels.max() < 0:
+        raise ValueError(
+            f"All {len(labels):,} documents are labelled -1, so there is no topic. "
+            "Let the clusterer find smaller clusters, or give some documents a label."
+        )
+    names = np.unique(np.append(labels, -1))
+    leaves = np.searchsorted(names, labels).astype(np.int32)
+    landmarks = _landmarks(vectors, leaves, np.arange(len(names)) - 1, settings, device)
+    strengths = (leaves > 0).astype(np.float32) if strengths is None else strengths
+    ties = _ties(edges, leaves, len(names), device)
+    return Discovery(Assignment(leaves, strengths), names, landmarks, ties)
+
+
+def _settle(
+    vectors: Array,
+    leaves: Array,
+    group_of_leaf: np.ndarray,
+    edges: IntegerCsr,
+    settings: DiscoverySettings,
+    device: Device,
+) -> Discovery:
+    """Places landmarks and lets them decide, so that `transform` will agree with the fit."""
+    landmarks = _landmarks(vectors, leaves, group_of_leaf, settings, device)
+    rows, similarities = nearest_landmarks(vectors, landmarks, device)
+    least = settings.min_topic_size or SMALLEST_TOPIC_SIZE
+    is_kept = _large_leaves(judge(rows, similarities, landmarks), len(group_of_leaf), least)
+    if is_kept[1:].sum() < settings.wanted_topics and not settings.min_topic_size:
+        # Too few leaves for the topics that are wanted, so each landmark becomes one.
+        group_of_leaf = np.append(-1, group_of_leaf[landmarks.leaves])
+        landmarks = landmarks._replace(leaves=np.arange(1, len(group_of_leaf), dtype=np.int32))
+        is_kept = _large_leaves(judge(rows, similarities, landmarks), len(group_of_leaf), least)
+
+    # Only the points of a dropped leaf can have another nearest landmark now.
+    stays = is_kept[landmarks.leaves]
+    orphans = np.flatnonzero(~stays[rows])
+    rows = (np.cumsum(stays) - 1)[rows]
+    landmarks = landmarks.take(stays)
+    landmarks = landmarks._replace(
+        leaves=(np.cumsum(is_kept, dtype=np.int32) - 1)[landmarks.leaves]
+    )
+    if len(orphans):
+        moved = vectors[device.asarray(orphans)]
+        rows[orphans], similarities[orphans] = nearest_landmarks(moved, landmarks, device)
+    assignment = judge(rows, similarities, landmarks)
+    ties = _ties(edges, assignment.leaves, int(is_kept.sum()), device)
+    return Discovery(assignment, group_of_leaf[is_kept], landmarks, ties)
+
+
+def _large_leaves(assignment: Assignment, leaf_count: int, least: int) -> np.ndarray:
+    """Marks leaf 0, the largest of the others, and all that have `least` points."""
+    sizes = np.bincount(assignment.leaves, minlength=leaf_count)[1:]
+    return np.append(True, sizes >= min(least, sizes.max()))
+
+
+def _landmarks(
+    vectors: Array, leaves: Array, groups: np.ndarray, settings: DiscoverySettings, device: Device
+) -> Landmarks:
+    landmarks = place_landmarks(vectors, device.asarray(leaves), groups, device)
+    if settings.outliers == "none":  # below any cosine, whatever the rounding
+        return landmarks._replace(floors=np.full_like(landmarks.floors, -1.01))
+    return landmarks
+
+
+def _ties(edges: IntegerCsr | None, leaves: np.ndarray, count: int, device: Device) -> csr_matrix:
+    if edges is None:
+        return csr_matrix((count, count), dtype=np.int64)
+    return label_ties(edges, device.asarray(leaves), count, device)

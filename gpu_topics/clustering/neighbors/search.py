@@ -1,0 +1,128 @@
+"""The kNN graph and exact search: the one place that chooses by device and method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpu_topics.clustering.neighbors import cuda_search
+from gpu_topics.clustering.neighbors.cuda_search import euclidean_points, inner_product_points
+from gpu_topics.clustering.neighbors.nn_descent import LARGEST_K, nn_descent
+from gpu_topics.clustering.neighbors.recall import RECALL_FLOOR
+from gpu_topics.runtime.device import Array, CudaDevice, Device
+
+METRICS = ("cosine", "euclidean")
+METHODS = ("auto", "exact", "nn_descent")
+# Exact search up to these sizes; docs/stages/neighbors.md derives them.
+EXACT_POINTS_ON_CUDA = 50_000
+EXACT_POINTS_ON_CPU = 30_000
+
+
+class KnnGraph(NamedTuple):
+    """Each point's k nearest points, nearest first. Column 0 is the point itself, at distance 0."""
+
+    indices: Array  # (n, k) int32
+    distances: Array  # (n, k) float32; 1 - cos, or Euclidean and not squared
+
+
+def build_graph(
+    vectors: Array,
+    k: int,
+    device: Device,
+    *,
+    metric: str = "cosine",
+    method: str = "auto",
+    seed: int = 0,
+    least_recall: float = RECALL_FLOOR,
+) -> KnnGraph:
+    """The graph of vectors that suit `device.vector_dtype`: for cosine, of unit length."""
+    check_graph_arguments(len(vectors), k, metric, method, device)
+    on_cuda = isinstance(device, CudaDevice)
+    is_small = len(vectors) <= (EXACT_POINTS_ON_CUDA if on_cuda else EXACT_POINTS_ON_CPU)
+    vectors = device.asarray(vectors, device.vector_dtype)
+    if k == 1:
+        shape = len(vectors), 1
+        indices, distances = device.xp.zeros(shape, np.int32), device.xp.zeros(shape, np.float32)
+    elif method == "exact" or (method == "auto" and is_small):
+        indices, distances = closest(vectors, vectors, k, device, metric)
+    elif isinstance(device, CudaDevice):
+        points = euclidean_points(vectors, device)
+        indices, distances, _ = nn_descent(points, k, device, seed, least_recall)
+    else:
+        from gpu_topics.clustering.neighbors import cpu
+
+        indices, distances = cpu.nn_descent(vectors, k, metric, seed, least_recall)
+    distances = device.xp.maximum(distances, 0)
+    if metric == "euclidean":
+        distances = device.xp.sqrt(2 * distances)
+    return with_self_first(indices, distances, device)
+
+
+def nearest(queries: Array, base: Array, k: int, device: Device) -> tuple[Array, Array]:
+    """Each query's k rows of `base` with the largest inner product, by exact search.
+
+    Returns:
+        indices (m, k) int32 and similarities (m, k) float32, largest first. A tie goes to the
+        lower index, and a query's result does not depend on the other queries.
+    """
+    if queries.shape[1] != base.shape[1]:
+        raise ValueError(
+            f"The queries have {queries.shape[1]} dimensions, but the vectors searched have "
+            f"{base.shape[1]}: embed both with the same model."
+        )
+    _check_k(k, len(base), device)
+    if isinstance(device, CudaDevice):
+        points = inner_product_points(queries, device), inner_product_points(base, device)
+        indices, distances = cuda_search.exact_search(*points, k, device)
+        return indices, -distances
+    from gpu_topics.clustering.neighbors import cpu
+
+    return cpu.inner_product_search(
+        device.asarray(queries, np.float32), device.asarray(base, np.float32), k
+    )
+
+
+def closest(
+    queries: Array, base: Array, k: int, device: Device, metric: str
+) -> tuple[Array, Array]:
+    """Exact search by distance: (indices, half the squared distances)."""
+    if isinstance(device, CudaDevice):
+        points = euclidean_points(base, device)
+        query_points = points if queries is base else euclidean_points(queries, device)
+        return cuda_search.exact_search(query_points, points, k, device)
+    from gpu_topics.clustering.neighbors import cpu
+
+    return cpu.exact_search(queries, base, k, metric)
+
+
+def with_self_first(indices: Array, distances: Array, device: Device) -> KnnGraph:
+    """Moves each point to the front of its own row, where copies of it may have displaced it."""
+    xp = device.xp
+    count, k = indices.shape
+    own = xp.arange(count, dtype=np.int32)
+    is_own = indices == own[:, None]
+    is_own[:, -1] = True  # a point that is absent takes the place of the farthest
+    moves_back = xp.arange(k - 1) < is_own.argmax(axis=1)[:, None]
+    for values, first in ((indices, own), (distances, 0)):
+        values[:, 1:] = xp.where(moves_back, values[:, :-1], values[:, 1:])
+        values[:, 0] = first
+    return KnnGraph(indices, distances)
+
+
+def check_graph_arguments(count: int, k: int, metric: str, method: str, device: Device) -> None:
+    for name, value, choices in (("metric", metric, METRICS), ("method", method, METHODS)):
+        if value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    _check_k(k, count, device)
+
+
+def _check_k(k: int, count: int, device: Device) -> None:
+    if not isinstance(k, int | np.integer) or not 1 <= k <= count:
+        raise ValueError(
+            f"The number of neighbours must be a whole number from 1 to the number of points "
+            f"({count}), not {k!r}."
+        )
+    if isinstance(device, CudaDevice) and k > LARGEST_K:
+        raise ValueError(
+            f"CUDA finds at most {LARGEST_K} neighbours, not {k}: ask for fewer, "
+            'or pass device="cpu".'
+        )

@@ -1,6 +1,0 @@
-"""A few vectors for each finest topic, and the one rule that assigns documents by them."""
-
-from gpu_topics.landmarks.placing import place_landmarks
-from gpu_topics.landmarks.rule import Assignment, Landmarks, assign
-
-__all__ = ["Assignment", "Landmarks", "assign", "place_landmarks"]

@@ -1,0 +1,51 @@
+"""`PLSA`: probabilistic latent semantic analysis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from gpu_topics.models.classic.training import fit_plsa
+from gpu_topics.models.mixture import MixtureModel
+from gpu_topics.runtime.device import Device
+
+
+class PLSA(MixtureModel):
+    """Fits P(word | topic) and P(topic | document) by EM. New documents are folded in.
+
+    Args:
+        max_iter: The most passes over the documents; by default 200.
+        tol: The fit stops when a pass gains less log-likelihood per word than this.
+
+    The other arguments are `CountModel`'s.
+    """
+
+    def __init__(
+        self,
+        n_topics: int = 10,
+        *,
+        max_iter: int | None = None,
+        tol: float = 1e-4,
+        language: str | Sequence[str] | None = "auto",
+        top_n_words: int = 10,
+        n_gram_range: tuple[int, int] = (1, 1),
+        min_df: int | float | None = None,
+        max_df: int | float = 1.0,
+        max_features: int | None = None,
+        stop_words: Sequence[str] | None = None,
+        vectorizer_model: Any = None,
+        device: str = "auto",
+        max_memory: int | str | None = None,
+        verbose: bool = True,
+        random_state: int | None = 0,
+    ) -> None:
+        self._store(locals())
+
+    @property
+    def components_(self) -> np.ndarray:
+        """(topics, terms), P(word | topic)."""
+        return self._cached("components", self._word_weights)
+
+    def _learn(self, counts: csr_matrix, seed: int, device: Device) -> None:
+        self._keep(*fit_plsa(counts, self.n_topics, self._stopping, seed, device))

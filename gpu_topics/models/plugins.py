@@ -1,0 +1,103 @@
+"""Reads stock UMAP, HDBSCAN and CountVectorizer objects as settings for our own stages.
+
+An object that sets anything we do not support is run as it is.
+"""
+
+import inspect
+from dataclasses import replace
+from typing import Any
+
+from gpu_topics.clustering.discovery import DiscoverySettings
+from gpu_topics.runtime.progress import log
+from gpu_topics.terms import TermSettings
+from gpu_topics.terms.counter import TermCounter
+
+LIBRARIES = ("umap", "hdbscan", "fast_hdbscan", "cuml", "sklearn")
+# These change how a library runs, or what else it keeps, but not what it is asked for.
+INCIDENTAL = {
+    *("verbose", "n_jobs", "low_memory", "tqdm_kwds", "output_type", "compatibility_layout"),
+    *("build_algo", "prediction_data", "gen_min_span_tree", "core_dist_n_jobs", "memory", "copy"),
+    *("algorithm", "leaf_size", "approx_min_span_tree", "dtype"),
+}
+UMAP_SETTINGS = ("n_neighbors", "n_components", "min_dist", "n_epochs")
+VOCABULARY_LIMITS = ("min_df", "max_df", "max_features")
+WORD_RULES = ("ngram_range", "stop_words", "token_pattern", "lowercase")
+
+
+def with_reducer(settings: DiscoverySettings, model: Any) -> DiscoverySettings:
+    if model is None:
+        return settings
+    _require(model, "umap_model", "fit")
+    given = _stock_parameters(model, "UMAP", {*UMAP_SETTINGS, "metric", "random_state"})
+    # Both metrics give unit vectors the same neighbours.
+    if given is None or given["metric"] not in ("cosine", "euclidean"):
+        return replace(settings, reducer=model)
+    seed = given["random_state"]
+    log.info("umap_model is a stock UMAP, so its settings run on our faster UMAP.")
+    chosen = {name: given[name] for name in UMAP_SETTINGS}
+    return replace(settings, **chosen, seed=seed if isinstance(seed, int) else settings.seed)
+
+
+def with_clusterer(settings: DiscoverySettings, model: Any) -> DiscoverySettings:
+    if model is None:
+        return settings
+    _require(model, "hdbscan_model", "fit")
+    supported = {"min_cluster_size", "min_samples", "cluster_selection_method"}
+    given = _stock_parameters(model, "HDBSCAN", supported)
+    if given is None:
+        return replace(settings, clusterer=model)
+    log.info(
+        "hdbscan_model is a stock HDBSCAN, so its settings run on our faster HDBSCAN and its "
+        "labels are kept. For fewer outliers, leave it out and set min_topic_size."
+    )
+    counts_itself = type(model).__module__.startswith("sklearn.")
+    return replace(
+        settings,
+        min_topic_size=given["min_cluster_size"],
+        min_samples=max(1, (given["min_samples"] or given["min_cluster_size"]) - counts_itself),
+        selection=given["cluster_selection_method"],
+        outliers="hdbscan",
+    )
+
+
+def term_counter(defaults: TermSettings, vectorizer: Any) -> TermCounter:
+    if vectorizer is None:
+        return TermCounter(defaults)
+    _require(vectorizer, "vectorizer_model", "build_analyzer")
+    given = _stock_parameters(vectorizer, "CountVectorizer", {*VOCABULARY_LIMITS, *WORD_RULES})
+    if given is None:
+        limits = {
+            name: getattr(vectorizer, name, getattr(defaults, name)) for name in VOCABULARY_LIMITS
+        }
+        # With a pattern, terms are taken as they come: no plural is folded.
+        return TermCounter(replace(defaults, token_pattern=r"\S+", **limits), vectorizer, True)
+    log.info("vectorizer_model is a stock CountVectorizer, so its settings run on our faster one.")
+    chosen = {name: given[name] for name in (*VOCABULARY_LIMITS, *WORD_RULES)}
+    chosen["stop_words"] = tuple(vectorizer.get_stop_words() or ())
+    return TermCounter(replace(defaults, **chosen))
+
+
+def takes_labels(model: Any) -> bool:
+    """Whether a plugged-in "clusterer" only passes `y` on: a classifier or an empty one."""
+    return type(model).__name__ == "BaseCluster" or (
+        hasattr(model, "__sklearn_tags__")
+        and model.__sklearn_tags__().estimator_type == "classifier"
+    )
+
+
+def _require(model: Any, argument: str, method: str) -> None:
+    if isinstance(model, type) or not callable(getattr(model, method, None)):
+        raise TypeError(f"{argument} must be an object with a {method} method, not {model!r}.")
+
+
+def _stock_parameters(model: Any, name: str, supported: set[str]) -> dict[str, Any] | None:
+    """The parameters of a library's own class, if we support all that are not its defaults."""
+    kind = type(model)
+    if kind.__name__ != name or kind.__module__.partition(".")[0] not in LIBRARIES:
+        return None
+    given = model.get_params(deep=False)
+    parameters = inspect.signature(kind.__init__).parameters
+    for parameter in given.keys() & parameters.keys() - supported - INCIDENTAL:
+        if repr(given[parameter]) != repr(parameters[parameter].default):
+            return None
+    return given

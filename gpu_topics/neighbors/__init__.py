@@ -1,6 +1,0 @@
-"""Nearest neighbours: the kNN graph, and exact search."""
-
-from gpu_topics.neighbors.graph import knn_graph
-from gpu_topics.neighbors.search import KnnGraph, build_graph, nearest
-
-__all__ = ["KnnGraph", "build_graph", "knn_graph", "nearest"]

@@ -1,6 +1,0 @@
-"""UMAP: the fuzzy graph of the neighbours, and its layout in a few dimensions."""
-
-from gpu_topics.reduce.fuzzy import fuzzy_graph
-from gpu_topics.reduce.layout import umap_layout
-
-__all__ = ["fuzzy_graph", "umap_layout"]

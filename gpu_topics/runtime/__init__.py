@@ -1,0 +1,1 @@
+"""What every stage needs: the device, array helpers, progress and argument checks."""

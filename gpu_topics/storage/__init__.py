@@ -1,6 +1,0 @@
-"""Saved models: a folder of JSON, safetensors and Parquet. See docs/model-format.md."""
-
-from gpu_topics.storage.folder import FORMAT_VERSION, ModelFileError
-from gpu_topics.storage.model import Saved, read_model, shareable, write_model
-
-__all__ = ["FORMAT_VERSION", "ModelFileError", "Saved", "read_model", "shareable", "write_model"]

@@ -1,0 +1,62 @@
+"""Counts terms by our own settings, or by a user's vectorizer where that runs its own code."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.terms import TermCounts, TermSettings, count_known_terms, count_terms, merge_counts
+
+
+@dataclass(frozen=True)
+class TermCounter:
+    """With a `vectorizer`, that finds the terms and `settings` only limits the vocabulary.
+
+    Attributes:
+        needs_vectorizer: The fit used one, which a loaded model has only if it was given again.
+    """
+
+    settings: TermSettings
+    vectorizer: Any = None
+    needs_vectorizer: bool = False
+
+    def learn(
+        self, texts: pa.Array, copies: np.ndarray | None = None, chunks: Chunks | None = None
+    ) -> TermCounts:
+        """A new vocabulary and each text's counts."""
+        if not self.needs_vectorizer:
+            return count_terms(texts, self.settings, chunks=chunks, copies=copies)
+        fixed = getattr(self.vectorizer, "vocabulary", None)
+        counts = self._vectorize(texts, fixed)
+        return merge_counts([counts], self.settings, copies=copies) if fixed is None else counts
+
+    def count(self, texts: pa.Array, vocabulary: pa.Array) -> csr_matrix:
+        """Each text's counts of the terms of a known vocabulary."""
+        if not self.needs_vectorizer or not len(vocabulary):
+            return count_known_terms(texts, self.settings, vocabulary)
+        return self._vectorize(texts, vocabulary.to_pylist()).matrix
+
+    def own_vectorizer(self) -> Any:
+        if self.vectorizer is None:
+            raise ValueError(
+                "This model counted words with a vectorizer of yours, which cannot be saved. "
+                "Give it again: load(path, vectorizer_model=...)."
+            )
+        return self.vectorizer
+
+    def _vectorize(self, texts: pa.Array, vocabulary: Any) -> TermCounts:
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        analyzer = self.own_vectorizer().build_analyzer()
+        documents = texts.to_pylist()
+        if vocabulary is None and not any(map(analyzer, documents)):
+            return TermCounts(csr_matrix((len(texts), 0), dtype=np.int32), texts[:0])
+        binary = getattr(self.vectorizer, "binary", False)
+        plain = CountVectorizer(
+            analyzer=analyzer, vocabulary=vocabulary, lowercase=False, binary=binary, dtype=np.int32
+        )
+        matrix = csr_matrix(plain.fit_transform(documents)).sorted_indices()
+        return TermCounts(matrix, pa.array(plain.get_feature_names_out(), pa.large_string()))

@@ -1,0 +1,1 @@
+"""`Topics`, the fit that makes it, its words, its edits and its storage."""

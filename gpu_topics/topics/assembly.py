@@ -1,0 +1,129 @@
+"""Builds `Topics` from the leaves of distinct texts and their term counts, for every model."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from gpu_topics.clustering.landmarks import Assignment, Landmarks
+from gpu_topics.corpus import Corpus
+from gpu_topics.runtime.arrays import (
+    group_vector_sums,
+    membership,
+    normalized,
+    paired_products,
+    sum_host_rows,
+    top_in_group,
+)
+from gpu_topics.runtime.device import Array, Device
+from gpu_topics.terms import TermCounts
+from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Examples, Leaves, Topics, arrange
+
+
+class Geometry(NamedTuple):
+    """Where the leaves lie, and which texts are typical of them."""
+
+    centers: np.ndarray  # (leaves, dimension)
+    example_texts: np.ndarray  # positions in the corpus
+    example_scores: np.ndarray
+
+
+class LeafTerms(NamedTuple):
+    counts: csr_matrix  # (leaves, terms)
+    vocabulary: pa.LargeStringArray
+    texts_with_term: np.ndarray  # copies count once
+
+
+def measure_leaves(
+    vectors: Array, leaf_of_point: np.ndarray, group_of_leaf: np.ndarray, device: Device
+) -> Geometry:
+    """Each leaf's mean vector, and its points that are nearest to the centre of its topic."""
+    count = len(group_of_leaf)
+    leaves = device.asarray(leaf_of_point)
+    sums = device.to_host(group_vector_sums(vectors, leaves, count, device))
+    groups = np.unique(group_of_leaf, return_inverse=True)[1]
+    directions = normalized(membership(groups, groups.max() + 1) @ sums, Device())[groups]
+    points = device.xp.arange(len(vectors))
+    scores = paired_products(
+        vectors, points, device.asarray(directions, np.float32), leaves, device
+    )
+    sizes = np.maximum(np.bincount(leaf_of_point, minlength=count), 1)
+    centers = (sums / sizes[:, None]).astype(np.float32)
+    return Geometry(centers, *best_examples(scores, leaves, count, device))
+
+
+def best_examples(
+    scores: Array, leaves: Array, leaf_count: int, device: Device
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points of the highest score in each leaf, and those scores."""
+    best = top_in_group(scores, leaves, leaf_count, EXAMPLES_PER_TOPIC, device)
+    best = best[best >= 0]
+    return device.to_host(best), device.to_host(scores[best])
+
+
+def assemble(
+    corpus: Corpus,
+    counts: TermCounts,
+    assignment: Assignment,
+    topic_of_leaf: np.ndarray,
+    geometry: Geometry,
+    ties: csr_matrix,
+    landmarks: Landmarks | None,
+    device: Device,
+) -> Topics:
+    """Topics that still lack their words. `counts` and `assignment` have a row for each text."""
+    terms = sum_terms(counts, assignment.leaves, len(topic_of_leaf), corpus.copies, device)
+    texts = corpus.texts.take(geometry.example_texts)
+    return assemble_sums(corpus, terms, texts, assignment, topic_of_leaf, geometry, ties, landmarks)
+
+
+def sum_terms(
+    counts: TermCounts, leaves: np.ndarray, leaf_count: int, copies: np.ndarray, device: Device
+) -> LeafTerms:
+    """Adds up the counts of each leaf's texts, a text as often as it has copies."""
+    weights = copies if copies.max() > 1 else None
+    return LeafTerms(
+        sum_host_rows(counts.matrix, leaves, leaf_count, device, weights),
+        counts.vocabulary,
+        np.bincount(counts.matrix.indices, minlength=len(counts.vocabulary)),
+    )
+
+
+def assemble_sums(
+    corpus: Corpus,
+    terms: LeafTerms,
+    example_texts: pa.Array,
+    assignment: Assignment,
+    topic_of_leaf: np.ndarray,
+    geometry: Geometry,
+    ties: csr_matrix,
+    landmarks: Landmarks | None,
+) -> Topics:
+    """The part of `assemble` that reads no text of `corpus`."""
+    leaf_of_row, strength_of_row = for_rows(assignment, corpus.text_of_row)
+    leaves = Leaves(
+        np.bincount(leaf_of_row, minlength=len(topic_of_leaf)),
+        terms.counts,
+        np.asarray(terms.counts.sum(axis=1)).ravel(),
+        geometry.centers,
+        ties,
+    )
+    return Topics(
+        leaves,
+        topic_of_leaf,
+        *arrange(leaves, topic_of_leaf),
+        leaf_of_row,
+        strength_of_row,
+        terms.vocabulary,
+        terms.texts_with_term < 2,
+        Examples(corpus.first_row[geometry.example_texts], geometry.example_scores, example_texts),
+        landmarks,
+    )
+
+
+def for_rows(assignment: Assignment, text_of_row: np.ndarray) -> Assignment:
+    """From an entry for each text to one for each row. A blank row, text -1, gets zeros."""
+    return Assignment(
+        *(np.append(column, column.dtype.type(0))[text_of_row] for column in assignment)
+    )

@@ -1,0 +1,132 @@
+"""Folds leaves into others, and puts the leaves of two results together."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import block_diag, csr_matrix, vstack
+
+from gpu_topics.clustering.landmarks import Landmarks
+from gpu_topics.runtime.arrays import best_in_group, membership, top_in_group
+from gpu_topics.runtime.device import Device
+from gpu_topics.terms import TermSettings, find_terms
+from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Examples, Leaves, Topics, arrange
+
+
+def folded(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> Topics:
+    """Adds each leaf to leaf `new_leaf`. The order and the levels are left to the caller.
+
+    Landmarks follow their leaves, to leaf 0 too, where they keep giving -1 to what is near them.
+    """
+    old, examples = topics.leaves, topics.examples
+    adder = membership(new_leaf, len(topic_of_leaf))
+    sizes = adder @ old.sizes
+    centers = adder @ (old.centers * old.sizes[:, None]) / np.maximum(sizes, 1)[:, None]
+    leaves = Leaves(
+        sizes,
+        (adder @ old.term_counts).sorted_indices(),
+        adder @ old.word_totals,
+        centers.astype(np.float32),
+        csr_matrix(adder @ old.ties @ adder.T),
+    )
+    # Scores from different leaves do not compare, so the first leaf's examples have priority.
+    origins = topics.leaf_of_row[examples.rows]
+    kept = top_in_group(-origins, new_leaf[origins], len(sizes), EXAMPLES_PER_TOPIC, Device())
+    kept = kept[kept >= 0]
+    leaf_of_row = new_leaf[topics.leaf_of_row].astype(np.int32)
+    return replace(
+        topics,
+        leaves=leaves,
+        topic_of_leaf=topic_of_leaf.astype(np.int32),
+        leaf_of_row=leaf_of_row,
+        strength_of_row=np.where(leaf_of_row > 0, topics.strength_of_row, 0),
+        examples=Examples(examples.rows[kept], examples.scores[kept], examples.texts.take(kept)),
+        landmarks=moved_landmarks(landmarks_of(topics), new_leaf),
+    )
+
+
+def joined(
+    first: Topics,
+    second: Topics,
+    new_leaf: np.ndarray,
+    topic_of_leaf: np.ndarray,
+    settings: TermSettings,
+) -> Topics:
+    """The documents of both. `first` keeps its leaves, and those of `second` go to `new_leaf`."""
+    shift = len(first.topic_of_leaf)
+    vocabulary, *places = united_vocabulary(first.vocabulary, second.vocabulary, settings)
+    # The same text may be in both parts, so a term stays rare until one part alone has it twice.
+    is_rare = np.ones(len(vocabulary), bool)
+    counts = []
+    for part, columns in zip((first, second), places, strict=True):
+        is_rare[columns[~part.rare_terms]] = False
+        counts.append(part.leaves.term_counts @ membership(columns, len(vocabulary)).T)
+    a, b = first.leaves, second.leaves
+    stacked = replace(
+        first,
+        leaves=Leaves(
+            np.concatenate([a.sizes, b.sizes]),
+            vstack(counts, format="csr"),
+            np.concatenate([a.word_totals, b.word_totals]),
+            np.concatenate([a.centers, b.centers]),
+            block_diag([a.ties, b.ties], format="csr"),
+        ),
+        leaf_of_row=np.concatenate([first.leaf_of_row, second.leaf_of_row + shift]),
+        strength_of_row=np.concatenate([first.strength_of_row, second.strength_of_row]),
+        vocabulary=vocabulary,
+        rare_terms=is_rare,
+        examples=Examples(
+            np.concatenate([first.examples.rows, second.examples.rows + len(first.leaf_of_row)]),
+            np.concatenate([first.examples.scores, second.examples.scores]),
+            pa.concat_arrays([first.examples.texts, second.examples.texts]),
+        ),
+        landmarks=both_landmarks(
+            landmarks_of(first),
+            moved_landmarks(landmarks_of(second), shift + np.arange(len(new_leaf))),
+        ),
+    )
+    return arranged(folded(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf))
+
+
+def arranged(topics: Topics) -> Topics:
+    """With a new merge order and levels, for its leaves and their grouping."""
+    order, level_sizes = arrange(topics.leaves, topics.topic_of_leaf)
+    return replace(topics, order=order, level_sizes=level_sizes)
+
+
+def united_vocabulary(
+    first: pa.Array, second: pa.Array, settings: TermSettings
+) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """All terms, sorted, and the columns of each side's. A plural keeps its spelling in `first`."""
+    places = find_terms(second, settings, first).copy()
+    is_new = places < 0
+    places[is_new] = len(first) + np.arange(is_new.sum())
+    terms = pa.concat_arrays([first, second.filter(is_new)])
+    order = pc.sort_indices(terms).to_numpy()
+    columns = np.argsort(order)
+    return terms.take(order), columns[: len(first)], columns[places]
+
+
+def landmarks_of(topics: Topics) -> Landmarks:
+    assert topics.landmarks is not None
+    return topics.landmarks
+
+
+def moved_landmarks(landmarks: Landmarks, new_leaf: np.ndarray) -> Landmarks:
+    return landmarks._replace(leaves=new_leaf[landmarks.leaves].astype(np.int32))
+
+
+def both_landmarks(first: Landmarks, second: Landmarks) -> Landmarks:
+    return Landmarks(*map(np.concatenate, zip(first, second, strict=True)))
+
+
+def numbered(is_kept: np.ndarray) -> np.ndarray:
+    """1, 2, 3, ... for the leaves that are kept, and 0 for the others."""
+    return np.cumsum(is_kept) * is_kept
+
+
+def majorities(groups: np.ndarray, labels: np.ndarray, group_count: int) -> np.ndarray:
+    """The most common label in each group, and 0 for an empty group. No label is negative."""
+    votes = csr_matrix((np.ones(len(groups), np.int32), (groups, labels))).tocoo()
+    return best_in_group(votes.data, votes.col, votes.row, group_count, Device()).clip(min=0)

@@ -1,0 +1,204 @@
+"""`Topics`: the one immutable result of a fit, which tables, plots, edits and storage read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from gpu_topics.clustering.landmarks import Landmarks
+from gpu_topics.clustering.levels import MergeOrder, cut, level_sizes, merge_order
+from gpu_topics.runtime.arrays import membership
+
+OUTLIER_LEAF = 0
+NAME_WORDS = 4
+EXAMPLES_PER_TOPIC = 3
+
+Words = list[tuple[str, float]]
+
+
+class Leaves(NamedTuple):
+    """The finest topics, a row each. Row 0 holds the outliers and the blank documents."""
+
+    sizes: np.ndarray  # documents, copies included
+    term_counts: csr_matrix  # (leaves, terms)
+    word_totals: np.ndarray  # row sums of `term_counts` before a save drops rare terms
+    centers: np.ndarray  # (leaves, dimension), the mean of the documents' unit vectors
+    ties: csr_matrix  # (leaves, leaves), the weight of the kNN edges between and within them
+
+
+class Examples(NamedTuple):
+    """The most typical documents of each leaf, from which a topic's representatives are drawn."""
+
+    rows: np.ndarray
+    scores: np.ndarray
+    texts: pa.Array  # null where a saved model left the text out
+
+
+class Memo(NamedTuple):
+    """What a representation wrote, so that topics which an edit leaves alone can keep it."""
+
+    recipe: tuple[str, ...]  # digests of the rules for terms, and of the representation
+    rows: int  # the training documents at the time
+    descriptions: Mapping[int, Any]  # by a hash of each topic's rows
+
+
+@dataclass(frozen=True, eq=False)
+class Topics:
+    """Documents belong to leaves, and leaves to topics.
+
+    Per-topic arrays have a row for each of `ids`, in that order.
+
+    Attributes:
+        topic_of_leaf: -1 for leaf 0 and for no other.
+        order: Merges of the leaves from 1 on. The topics are one of its prefixes.
+        level_sizes: The number of topics at each level, from fine to coarse.
+        strength_of_row: From 0 to 1, how firmly each training document belongs.
+        rare_terms: Marks terms seen in one document only, which a save leaves out.
+        landmarks: None for models that assign documents in another way.
+        weights: (topics, terms), c-TF-IDF or a count model's own word weights.
+        titles: Custom names that the fit was given, which also stand in for `word_names`.
+        aspects: Further descriptions by name: for each topic, words or a text.
+        memos: One for each aspect, and under "Main" for words that a representation chose.
+    """
+
+    leaves: Leaves
+    topic_of_leaf: np.ndarray
+    order: MergeOrder
+    level_sizes: tuple[int, ...]
+    leaf_of_row: np.ndarray
+    strength_of_row: np.ndarray
+    vocabulary: pa.Array
+    rare_terms: np.ndarray
+    examples: Examples
+    landmarks: Landmarks | None = None
+    weights: csr_matrix = field(default_factory=lambda: csr_matrix((0, 0), dtype=np.float32))
+    words: Mapping[int, Words] = field(default_factory=dict)
+    custom_names: Mapping[int, str] = field(default_factory=dict)
+    titles: frozenset[str] = frozenset()
+    aspects: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
+    memos: Mapping[str, Memo] = field(default_factory=dict)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """Ascending, with -1 only if there are outliers."""
+        has_outliers = self.leaves.sizes[OUTLIER_LEAF] > 0
+        return np.unique(self.topic_of_leaf[0 if has_outliers else 1 :])
+
+    @property
+    def count(self) -> int:
+        """The number of topics besides -1."""
+        return int((self.ids >= 0).sum())
+
+    def positions(self, topic_ids: Any) -> np.ndarray:
+        """The rows of these topics in the per-topic arrays; -1 for an id that is not there."""
+        places = np.searchsorted(self.ids, topic_ids).clip(max=len(self.ids) - 1)
+        return np.where(self.ids[places] == topic_ids, places, -1)
+
+    def sum_leaves(self, values: Any) -> Any:
+        """Per-topic sums of an array or sparse matrix that has a row for each leaf."""
+        return membership(self.positions(self.topic_of_leaf), len(self.ids)) @ values
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The topic of each training document."""
+        return self.topic_of_leaf[self.leaf_of_row]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return self.sum_leaves(self.leaves.sizes)
+
+    @cached_property
+    def term_counts(self) -> csr_matrix:
+        return self.sum_leaves(self.leaves.term_counts).sorted_indices()
+
+    @cached_property
+    def centers(self) -> np.ndarray:
+        sums = self.sum_leaves(self.leaves.centers * self.leaves.sizes[:, None])
+        return (sums / np.maximum(self.sizes, 1)[:, None]).astype(np.float32)
+
+    @cached_property
+    def word_names(self) -> dict[int, str]:
+        """Names such as "3_card_pin_blocked_reset"."""
+        names = {
+            topic: "_".join([str(topic), *(word for word, _ in words[:NAME_WORDS])])
+            for topic, words in self.words.items()
+        }
+        return names | {t: name for t, name in self.custom_names.items() if name in self.titles}
+
+    @property
+    def names(self) -> dict[int, str]:
+        """What to show for each topic: the user's name for it, or else its words."""
+        return {**self.word_names, **self.custom_names}
+
+    @cached_property
+    def representatives(self) -> dict[int, list[int]]:
+        """For each topic, the positions in `examples` of its representative documents."""
+        stored = np.flatnonzero(self.examples.texts.is_valid().to_numpy(zero_copy_only=False))
+        ranked = stored[np.argsort(-self.examples.scores[stored], kind="stable")]
+        chosen: dict[int, list[int]] = {topic: [] for topic in self.ids.tolist()}
+        topics = self.labels[self.examples.rows[ranked]]
+        for position, topic in zip(ranked.tolist(), topics.tolist(), strict=True):
+            if len(chosen[topic]) < EXAMPLES_PER_TOPIC:
+                chosen[topic].append(position)
+        return chosen
+
+    @property
+    def representative_docs(self) -> dict[int, list[str]]:
+        texts = self.examples.texts
+        return {
+            topic: [texts[position].as_py() for position in positions]
+            for topic, positions in self.representatives.items()
+        }
+
+    def grouping(self, count: int) -> np.ndarray:
+        """`topic_of_leaf` with `count` topics, the largest first."""
+        if count == self.count:
+            return self.topic_of_leaf
+        return number_by_size(cut(self.order, count), self.leaves.sizes)
+
+
+Describe = Callable[[Topics], Topics]  # fills in `weights`, `words` and `aspects`
+
+
+def as_words(description: Any) -> Words:
+    """From a text, a list of words or (word, weight) pairs, without empty padding."""
+    items = [description] if isinstance(description, str) else description
+    pairs = ((item, 1) if isinstance(item, str) else item for item in items)
+    return [(str(word), float(weight)) for word, weight in pairs if word]
+
+
+def is_name(description: Any) -> bool:
+    """A language model's name is held as in bertopic: as the only word, with the weight 1."""
+    return len(description) == 1 and description[0][1:] == (1,)
+
+
+def number_by_size(groups: np.ndarray, leaf_sizes: np.ndarray) -> np.ndarray:
+    """`topic_of_leaf` from any labels for the leaves from 1 on. Topic 0 is the largest."""
+    dense = np.unique(groups, return_inverse=True)[1]
+    by_size = np.argsort(-np.bincount(dense, leaf_sizes[1:]), kind="stable")
+    return np.concatenate([[-1], np.argsort(by_size)[dense]]).astype(np.int32)
+
+
+def arrange(leaves: Leaves, topic_of_leaf: np.ndarray) -> tuple[MergeOrder, tuple[int, ...]]:
+    """A merge order that passes through this grouping, and the sizes of its levels."""
+    groups = topic_of_leaf[1:]
+    order = merge_order(leaves.ties[1:, 1:], leaves.centers[1:], leaves.sizes[1:], groups)
+    return order, level_sizes(len(groups), len(np.unique(groups)))
+
+
+def with_topic_count(topics: Topics, count: int, describe: Describe) -> Topics:
+    """The same leaves cut into `count` topics. One that keeps its documents keeps its name."""
+    if count == topics.count:
+        return topics
+    old, new = topics.topic_of_leaf, topics.grouping(count)
+    names = {}
+    for topic, name in topics.custom_names.items():
+        successor = int(new[np.argmax(old == topic)])
+        if np.array_equal(old == topic, new == successor):
+            names[successor] = name
+    sizes = tuple(sorted({*topics.level_sizes, count}, reverse=True))
+    return describe(replace(topics, topic_of_leaf=new, level_sizes=sizes, custom_names=names))

@@ -1,0 +1,161 @@
+"""Turns `Topics` and an estimator's own state into files, and back."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import safetensors.numpy
+from scipy.sparse import csr_matrix
+
+from gpu_topics.clustering.landmarks import Landmarks
+from gpu_topics.topics.result import Examples, Leaves, Topics
+from gpu_topics.topics.storage.folder import read_folder, write_folder
+
+
+class Saved(NamedTuple):
+    topics: Topics
+    estimator: dict[str, Any]  # JSON: its class, arguments and small fitted values
+    arrays: dict[str, np.ndarray]  # its own fitted arrays
+
+
+def shareable(topics: Topics, representative_docs: bool) -> Topics:
+    """Without the words of single documents, and with no text but the representatives'."""
+    described = [topics.words, *topics.aspects.values()]
+    lists = (words for by_topic in described for words in by_topic.values())
+    shown = {word for words in lists if not isinstance(words, str) for word, _ in words}
+    is_shown = pc.is_in(topics.vocabulary, pa.array(shown, pa.large_string()))
+    kept = np.flatnonzero(~topics.rare_terms | is_shown.to_numpy(zero_copy_only=False))
+    is_hidden = np.ones(len(topics.examples.rows), bool)
+    for positions in topics.representatives.values():
+        is_hidden[positions] = not representative_docs
+    texts = topics.examples.texts.take(pa.array(np.arange(len(is_hidden)), mask=is_hidden))
+    return replace(
+        topics,
+        leaves=topics.leaves._replace(term_counts=topics.leaves.term_counts[:, kept]),
+        weights=topics.weights[:, kept],
+        vocabulary=topics.vocabulary.take(kept),
+        rare_terms=topics.rare_terms[kept],
+        examples=topics.examples._replace(texts=texts),
+    )
+
+
+def write_model(path: str | Path, saved: Saved) -> None:
+    topics, leaves = saved.topics, saved.topics.leaves
+    arrays = {
+        "leaf_sizes": leaves.sizes,
+        "leaf_word_totals": leaves.word_totals,
+        "leaf_centers": leaves.centers,
+        "topic_of_leaf": topics.topic_of_leaf,
+        "merge_order": topics.order,
+        **_prefixed("landmark_", topics.landmarks._asdict() if topics.landmarks else {}),
+        **_prefixed("estimator_", saved.arrays),
+    }
+    descriptions = {
+        "level_sizes": topics.level_sizes,
+        "words": topics.words,
+        "custom_names": topics.custom_names,
+        "titles": sorted(topics.titles),
+        "aspects": topics.aspects,
+    }
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    files = {
+        "topics.json": json.dumps(descriptions, ensure_ascii=False).encode(),
+        "arrays.safetensors": safetensors.numpy.save(contiguous),
+        "documents.parquet": _parquet(leaf=topics.leaf_of_row, strength=topics.strength_of_row),
+        "vocabulary.parquet": _parquet(term=topics.vocabulary, is_rare=topics.rare_terms),
+        "examples.parquet": _parquet(**topics.examples._asdict()),
+        "term_counts.parquet": _sparse_parquet(leaves.term_counts),
+        "ties.parquet": _sparse_parquet(leaves.ties),
+        "weights.parquet": _sparse_parquet(topics.weights),
+    }
+    write_folder(Path(path), {"estimator": saved.estimator}, files)
+
+
+def read_model(path: str | Path) -> Saved:
+    manifest, files = read_folder(Path(path))
+    arrays = safetensors.numpy.load(files["arrays.safetensors"])
+    descriptions = json.loads(files["topics.json"])
+    documents, vocabulary, examples = (
+        _read_parquet(files[f"{part}.parquet"]) for part in ("documents", "vocabulary", "examples")
+    )
+    leaf_count, term_count = len(arrays["leaf_sizes"]), len(vocabulary)
+    leaves = Leaves(
+        arrays["leaf_sizes"],
+        _read_sparse(files["term_counts.parquet"], (leaf_count, term_count)),
+        arrays["leaf_word_totals"],
+        arrays["leaf_centers"],
+        _read_sparse(files["ties.parquet"], (leaf_count, leaf_count)),
+    )
+    landmarks = _unprefixed("landmark_", arrays)
+    words = _by_topic(descriptions["words"])
+    topics = Topics(
+        leaves,
+        arrays["topic_of_leaf"],
+        arrays["merge_order"],
+        tuple(descriptions["level_sizes"]),
+        documents["leaf"].to_numpy(),
+        documents["strength"].to_numpy(),
+        vocabulary["term"].combine_chunks(),
+        vocabulary["is_rare"].to_numpy(),
+        Examples(
+            examples["rows"].to_numpy(),
+            examples["scores"].to_numpy(),
+            examples["texts"].combine_chunks(),
+        ),
+        Landmarks(**landmarks) if landmarks else None,
+        _read_sparse(files["weights.parquet"], (len(words), term_count)),
+        words,
+        _by_topic(descriptions["custom_names"]),
+        frozenset(descriptions["titles"]),
+        {name: _by_topic(aspect) for name, aspect in descriptions["aspects"].items()},
+    )
+    return Saved(topics, manifest["estimator"], _unprefixed("estimator_", arrays))
+
+
+def _prefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def _unprefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+
+
+def _by_topic(described: dict[str, Any]) -> dict[int, Any]:
+    """Undoes what JSON does to integer keys and to tuples."""
+    return {
+        int(topic): value if isinstance(value, str) else [tuple(pair) for pair in value]
+        for topic, value in described.items()
+    }
+
+
+def _parquet(deltas: tuple[str, ...] = (), **columns: Any) -> bytes:
+    sink = pa.BufferOutputStream()
+    encodings = dict.fromkeys(deltas, "DELTA_BINARY_PACKED") or None
+    pq.write_table(
+        pa.table(columns),
+        sink,
+        compression="zstd",
+        use_dictionary=False,
+        column_encoding=encodings,
+        write_statistics=False,
+    )
+    return sink.getvalue().to_pybytes()
+
+
+def _read_parquet(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content)).read()
+
+
+def _sparse_parquet(matrix: csr_matrix) -> bytes:
+    entries = matrix.tocoo()
+    return _parquet(("row", "column"), row=entries.row, column=entries.col, value=entries.data)
+
+
+def _read_sparse(content: bytes, shape: tuple[int, int]) -> csr_matrix:
+    rows, columns, values = (column.to_numpy() for column in _read_parquet(content).columns)
+    return csr_matrix((values, (rows, columns)), shape)

@@ -1,0 +1,49 @@
+"""Topics and documents as pandas tables, with the bertopic package's column names."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gpu_topics.topics.result import Topics
+
+
+def topic_table(topics: Topics) -> pd.DataFrame:
+    ids = topics.ids.tolist()
+    columns: dict[str, Any] = {"Name": topics.word_names}
+    if topics.custom_names:
+        columns["CustomName"] = topics.names
+    for name, described in {"Representation": topics.words, **topics.aspects}.items():
+        columns[name] = {topic: _without_scores(described[topic]) for topic in ids}
+    columns["Representative_Docs"] = topics.representative_docs
+    cells = {name: [column[topic] for topic in ids] for name, column in columns.items()}
+    return pd.DataFrame({"Topic": ids, "Count": topics.sizes.astype(np.int64), **cells})
+
+
+def document_table(
+    topics: Topics, texts: pa.LargeStringArray, base: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """A row for each training document, after the columns of `base`."""
+    info = topic_table(topics).drop(columns="Count")
+    info["Top_n_words"] = [" - ".join(words) for words in info["Representation"]]
+    table = info.take(topics.positions(topics.labels)).reset_index(drop=True)
+    table.insert(0, "Document", texts.to_pandas())
+    table["Probability"] = topics.strength_of_row
+    is_representative = np.zeros(len(texts), bool)
+    for positions in topics.representatives.values():
+        is_representative[topics.examples.rows[positions]] = True
+    table["Representative_document"] = is_representative
+    if base is None:
+        return table
+    if len(base) != len(table):
+        raise ValueError(f"There are {len(table):,} documents but df has {len(base):,} rows.")
+    if shared := [name for name in base.columns if name in table.columns and name != "Document"]:
+        raise ValueError(f"df already has the columns {shared}, which would be lost. Rename them.")
+    return pd.concat(
+        [base.reset_index(drop=True).drop(columns="Document", errors="ignore"), table], axis=1
+    )
+
+
+def _without_scores(description: Any) -> Any:
+    return description if isinstance(description, str) else [word for word, _ in description]

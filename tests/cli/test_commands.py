@@ -1,0 +1,283 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from sklearn.metrics import adjusted_mutual_info_score
+
+import gpu_topics
+from gpu_topics import demo
+from gpu_topics.cli import main, streaming
+from gpu_topics.cli.files import delimited
+from gpu_topics.cli.messages import with_options
+from tests.support.themes import theme_words, themed_documents
+from tests.support.tiny_encoder import save_tiny_encoder
+
+ADDED = ["topic", "topic_name", "topic_probability"]
+TRAINING = themed_documents(240, range(3))
+READY = "--embeddings ../tickets.npy"
+
+
+def write_tickets(stem, themed):
+    rows = [["id", "day", "queue", "body"]]
+    for n, (text, label) in enumerate(zip(themed.docs, themed.labels, strict=True)):
+        rows.append([f"{n:04}", f"0{1 + n % 9}/0{1 + n % 4}/2024", f"q{label}", text])
+    with open(f"{stem}.csv", "w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    np.save(f"{stem}.npy", themed.embeddings)
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def topics_of(path):
+    return [int(row[-3]) for row in rows_of(path)[1:]]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def no_shards_in_the_users_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpu_topics.cli.jobs.default_work_dir", lambda: tmp_path / "shards")
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A folder with tickets.csv, tickets.npy, an encoder and a finished run."""
+    folder = tmp_path_factory.mktemp("cli")
+    write_tickets(folder / "tickets", TRAINING)
+    save_tiny_encoder(folder / "encoder")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        command = "fit tickets.csv --embeddings tickets.npy --out run --topics 3"
+        report = "--class-column QUEUE --time-column day --time-format %d/%m/%Y --title Spring"
+        assert main(f"{command} {report}".split()) == 0
+    return folder
+
+
+@pytest.fixture
+def run(home, monkeypatch, capsys):
+    """Runs a command in an empty folder within `home`."""
+    folder = home / f"work{len(list(home.iterdir()))}"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+
+    def run(command, status=0):
+        capsys.readouterr()
+        found = main(command.split())
+        output = capsys.readouterr()
+        assert found == status, output.err
+        return output
+
+    return run
+
+
+def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
+    documents, topics = rows_of(home / "run/documents.csv"), rows_of(home / "run/topics.csv")
+    assert [row[:4] for row in documents] == rows_of(home / "tickets.csv")
+    assert documents[0][4:] == ADDED
+    found = topics_of(home / "run/documents.csv")
+    assert adjusted_mutual_info_score(TRAINING.labels, found) > 0.95
+    model = gpu_topics.load(home / "run/model")
+    assert found == model.topics_
+    probabilities = [float(row[-1]) for row in documents[1:]]
+    np.testing.assert_allclose(probabilities, model.probabilities_, atol=1e-4)
+    assert {(row[4], row[5]) for row in documents[1:]} == {tuple(row[:2]) for row in topics[1:]}
+    assert {int(row[0]): int(row[2]) for row in topics[1:]} == model.topic_sizes_
+    assert "Spring" in (home / "run/report.html").read_text("utf-8")
+    assert len(list((home / "run").iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit nothing.csv --out out", "no file or folder nothing.csv"),
+        ("fit ../tickets.csv --out out --text-column txt", "one of these: 'id', 'day', 'queue'"),
+        ("fit ../tickets.csv --out out --class-column team", "Give --class-column one of"),
+        ("fit ../tickets.csv --out out --time-column day", "--time-format '%d/%m/%Y'"),
+        ("fit ../tickets.csv --out out --time-format %Y", "needs a --time-column"),
+        ("fit ../tickets.csv --out ../run", "exists. Choose another --out, or pass --overwrite"),
+        ("fit ../tickets.csv --out ../tickets.npy/run", "Cannot write in"),
+        ("fit ../run/documents.csv --out out --text-column body", "--column-prefix new_"),
+        ("fit ../run/topics.csv --out ../run --overwrite --text-column words", "is an input"),
+        (f"fit ../tickets.csv ../tickets.csv --out out {READY}", "480 rows but"),
+        ("fit ../tickets.csv --out out --embeddings ../tickets.csv", "not a whole .npy"),
+        ("fit ../tickets.csv --out out --embeddings none.npy", "none.npy: No such file"),
+        ("fit ../tickets.csv --out out --device tpu", "--device must be"),
+        ("fit ../tickets.csv --out out --max-memory lots", "--max-memory must be"),
+        ("fit ../tickets.csv --out out --device cpu --engine cuml", "--engine cuml needs"),
+        ("fit ../tickets.csv --out out --language elvish", "elvish"),
+        ("fit ../tickets.csv --out out --model lda --min-topic-size 5", "does not apply to LDA"),
+        (f"fit ../tickets.csv --out out --model lda {READY}", "--embeddings does not apply"),
+        ("transform nowhere ../tickets.csv", "no saved model"),
+        ("transform ../run ../tickets.csv --out new.csv", "--embedding-model"),
+        ("transform ../run ../tickets.csv --out new.xlsx", "end in .csv or .parquet"),
+        (f"transform ../run ../tickets.csv --out ../tickets.csv --overwrite {READY}", "an input"),
+        ("update ../run ../tickets.csv --out ../run", "--overwrite"),
+        ("report ../run ../tickets.csv --out ../run", "report.html exists"),
+        ("embed ../tickets.csv --out ../tickets.npy", "--overwrite"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_nothing(run, home, monkeypatch, command, message):
+    monkeypatch.setattr("gpu_topics.models.bertopic.fit_topics", pytest.fail)
+    before = contents(home)
+    output = run(f"{command} --quiet", 1)
+    assert output.err.startswith("Error: ") and output.err.count("\n") == 1
+    assert message in output.err
+    assert contents(home) == before and not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--out o --topics 0", "--out o --encoding rot13", "--out o --delimiter ab"]
+)
+def test_bad_usage_gets_one_line(run, options):
+    assert run(f"fit ../tickets.csv {options}", 2).err.count("\n") == 1
+
+
+def test_overwrite_replaces_a_run_and_nothing_else(run, home):
+    shutil.copytree(home / "run", "out")
+    Path("out/notes.txt").write_text("mine")
+    options = "--overwrite --format parquet --column-prefix new_ --text-column body --no-text -q"
+    output = run(f"fit ../run/documents.csv --out out {READY} {options}")
+    assert (output.out, output.err) == ("", "")
+    names = {"documents.parquet", "topics.parquet", "model", "report.html", "notes.txt"}
+    assert {path.name for path in Path("out").iterdir()} == names
+    table = pq.read_table("out/documents.parquet")
+    assert table.column_names[4:] == [*ADDED, *(f"new_{name}" for name in ADDED)]
+    assert table["id"][7].as_py() == "0007"
+
+    Path("other/model").mkdir(parents=True)
+    assert "no saved model" in run("fit ../tickets.csv --out other --overwrite", 1).err
+
+
+def test_results_outlast_a_failed_report_and_an_interrupted_rerun(run, monkeypatch, caplog):
+    def fail_with(error):
+        def fail(*arguments, **options):
+            raise error
+
+        return fail
+
+    monkeypatch.setattr(gpu_topics.BERTopic, "report", fail_with(OSError(28, "No space left")))
+    assert "No space left" in run(f"fit ../tickets.csv --out out {READY}", 1).err
+    assert "are safe in out" in caplog.text
+    assert topics_of("out/documents.csv") == gpu_topics.load("out/model").topics_
+
+    before = contents("out")
+    monkeypatch.setattr(gpu_topics.BERTopic, "save", fail_with(KeyboardInterrupt()))
+    output = run(f"fit ../tickets.csv --out out {READY} --topics 2 --overwrite", 130)
+    assert (output.err, contents("out")) == ("Interrupted.\n", before)
+
+
+def test_transform_in_batches_gives_the_fits_rows(run, home, monkeypatch):
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 2000)
+    monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 3000)
+    run(f"transform ../run/model ../tickets.csv {READY} --out new")
+    expected = [row[:-1] for row in rows_of(home / "run/documents.csv")]
+    assert [row[:-1] for row in rows_of("new/documents.csv")] == expected
+    printed = run(f"transform ../run ../tickets.csv {READY}").out
+    assert printed == Path("new/documents.csv").read_text("utf-8-sig")
+    run(f"transform ../run ../tickets.csv {READY} --out new.parquet")
+    assert pq.read_table("new.parquet")["topic"].to_pylist() == topics_of("new/documents.csv")
+
+
+def test_update_says_what_is_new_and_keeps_the_ids(run, home):
+    later = themed_documents(160, [0, 5], seed=1)
+    write_tickets("later", later)
+    before = contents(home / "run")
+    printed = run("update ../run later.csv --embeddings later.npy --out next").out
+    assert "New topics: 1." in printed
+    assert theme_words(5) >= set(printed.splitlines()[-1].replace(",", "").split()[2:5])
+    known = topics_of(home / "run/documents.csv")[TRAINING.labels.tolist().index(0)]
+    assert topics_of("next/documents.csv") == np.where(later.labels == 0, known, 3).tolist()
+    assert contents(home / "run") == before and Path("next/report.html").exists()
+
+
+def test_topics_and_report_from_a_saved_model(run, home):
+    table = rows_of(home / "run/topics.csv")
+    assert table[1][4][:20] in run("topics ../run").out
+    assert list(csv.reader(run("topics ../run --format csv").out.splitlines())) == table
+    assert json.loads(run("topics ../run --format json").out)[0]["name"] == table[1][1]
+    run(f"report ../run ../tickets.csv {READY} --out page.html --title Summer")
+    assert "Summer" in Path("page.html").read_text("utf-8")
+
+
+def test_raw_text_is_embedded_fitted_and_transformed(run, monkeypatch):
+    texts = ["=" + TRAINING.docs[0], "", *TRAINING.docs[1:]]
+    Path("lines.txt").write_text("\n".join(texts))
+    monkeypatch.setattr(streaming, "EMBEDDED_AT_ONCE", 100)
+    run("embed lines.txt --out lines.npy --embedding-model ../encoder")
+    np.testing.assert_allclose(
+        np.load("lines.npy"), gpu_topics.embed(texts, "../encoder"), atol=0.02
+    )
+    run("fit lines.txt --out out --embeddings lines.npy --embedding-model ../encoder")
+    rows = rows_of("out/documents.csv")
+    assert (rows[1][0], rows[2][:2]) == (f"'{texts[0]}", ["", "-1"])
+    run("transform out lines.txt --out again.csv")
+    assert np.mean(np.equal(topics_of("again.csv"), topics_of("out/documents.csv"))) > 0.95
+    assert "not be comparable" in run("transform out lines.txt --embedding-model other", 1).err
+
+
+@pytest.mark.parametrize("model", ["lda", "plsa", "lsa"])
+def test_count_models(run, model):
+    run(f"fit ../tickets.csv --out out --model {model} --topics 3 --seed 1 --language en")
+    found = topics_of("out/documents.csv")
+    assert adjusted_mutual_info_score(TRAINING.labels, found) > 0.6
+    run("transform out ../tickets.csv --out again.csv")
+    assert np.mean(np.equal(topics_of("again.csv"), found)) > 0.95
+
+
+def test_demo(run, monkeypatch):
+    table = demo.demo_table()
+    texts = table["text"].to_pylist()
+    assert 2500 <= len(set(texts)) == len(texts) <= 3000
+    assert set(table["library"].to_pylist()) == set(demo.LIBRARIES)
+    assert not any(">>>" in text or "-----" in text or "`" in text for text in texts)
+    monkeypatch.setattr(demo, "demo_table", lambda: table[::15])
+    printed = run("demo --embedding-model ../encoder --out out").out
+    assert len(printed.splitlines()) == len(rows_of("out/topics.csv"))
+    assert [row[2].lstrip("'") for row in rows_of("out/documents.csv")[1:]] == texts[::15]
+
+
+def test_doctor_names_the_device_and_what_to_install(run, monkeypatch):
+    monkeypatch.setattr("gpu_topics.cli.doctor.has_driver", lambda: True)
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    findings = dict(line.split(maxsplit=1) for line in run("doctor").out.splitlines())
+    assert findings["Device"].startswith("cpu") and findings["Engine"] == "cpu"
+    assert "pip install" in findings["GPU"]
+
+
+def test_doctor_tries_a_kernel(run, cuda):
+    findings = dict(line.split(maxsplit=1) for line in run("doctor").out.splitlines())
+    assert findings["Device"].startswith("cuda:0") and findings["Kernels"] == "compile and run"
+
+
+def test_messages_name_options():
+    message = 'On this device, pass device="cpu" or nr_topics=5 to a/max_memory/b.'
+    assert (
+        with_options(message)
+        == "On this device, pass --device cpu or --topics 5 to a/max_memory/b."
+    )
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "gpu_topics", "fit", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "--text-column" in done.stdout and "typer" in imported
+    assert not imported & {"numpy", "pyarrow", "pandas", "torch", "rich"}
+
+
+def test_a_closed_pipe_ends_quietly(home):
+    command = [sys.executable, "-m", "gpu_topics", "topics", str(home / "run")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

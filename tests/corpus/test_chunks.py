@@ -1,0 +1,81 @@
+import re
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from gpu_topics.corpus import chunks as chunks_module
+from gpu_topics.corpus.chunks import expand, number_strings, split_chunks
+
+
+def large(texts):
+    return pa.array(texts, pa.large_string())
+
+
+def reference(text):
+    return re.findall("[^ \t\r\n]+", text)
+
+
+def random_texts(seed, count=300):
+    rng = np.random.default_rng(seed)
+    alphabet = ["a", "b", "é", "中", "\0", "\v", "\f", "\xa0", " ", " ", "\t", "\r", "\n"]
+    return [
+        "".join(alphabet[i] for i in rng.integers(len(alphabet), size=rng.integers(40)))
+        for _ in range(count)
+    ]
+
+
+@pytest.fixture(params=[1, 16], ids=["one block", "many blocks on 16 threads"])
+def threads(request, monkeypatch):
+    monkeypatch.setattr(pa, "cpu_count", lambda: request.param)
+    if request.param > 1:
+        monkeypatch.setattr(chunks_module, "BLOCK_BYTES", 100)
+        monkeypatch.setattr(chunks_module, "BLOCK_CHUNKS", 64)
+
+
+@pytest.mark.parametrize(
+    "texts", [[], [""], [" \n", ""], ["a"], ["a", "a", "b"], ["a b " * 500, ""], random_texts(0)]
+)
+def test_chunks_are_those_of_a_regex_in_first_seen_order(texts, threads):
+    chunks = split_chunks(large(["cut off", *texts, "too"])[1:-1])
+    expected = [reference(text) for text in texts]
+    flat = [chunk for row in expected for chunk in row]
+    chunks.distinct.validate(full=True)
+    assert chunks.distinct.to_pylist() == list(dict.fromkeys(flat))
+    assert chunks.distinct.take(chunks.ids).to_pylist() == flat
+    assert np.diff(chunks.offsets).tolist() == [len(row) for row in expected]
+    assert (chunks.ids.dtype, chunks.offsets.dtype) == (np.int32, np.int64)
+
+
+@pytest.mark.parametrize("texts", [[], [""], random_texts(1)])
+def test_expand_joins_the_values_of_each_documents_chunks(texts, threads):
+    def values_of(chunk):
+        return [ord(letter) for letter in chunk if letter != "a"]
+
+    chunks = split_chunks(large(texts))
+    lists = pa.array(map(values_of, chunks.distinct.to_pylist()), pa.list_(pa.int32()))
+    flat, offsets = expand(chunks, lists.values.to_numpy(), lists.offsets.to_numpy())
+    assert flat.dtype == np.int32
+    assert pa.LargeListArray.from_arrays(offsets, flat).to_pylist() == [
+        values_of("".join(reference(text))) for text in texts
+    ]
+
+
+def test_chunks_with_equal_hashes_stay_apart():
+    data, _ = chunks_module.string_buffers(large(["abacab"]))
+    spans = np.array([[0, 2, 7], [2, 4, 7], [4, 6, 7], [4, 5, 7]])
+    ids, firsts = chunks_module._number_spans(data, spans)
+    assert (ids.tolist(), firsts.tolist()) == ([0, 1, 0, 2], [0, 1, 3])
+
+
+def test_narrow_offsets_are_refused():
+    with pytest.raises(TypeError, match="as_texts"):
+        split_chunks(pa.array(["a"]))
+
+
+@pytest.mark.parametrize("texts", [[], ["", "a b", "", "a", "a b"], random_texts(2) * 2])
+def test_whole_strings_are_numbered_as_arrow_does(texts, threads):
+    ids, firsts = number_strings(large(texts))
+    encoded = large(texts).dictionary_encode()
+    assert ids.tolist() == encoded.indices.to_pylist()
+    assert firsts.tolist() == [texts.index(text) for text in encoded.dictionary.to_pylist()]
