@@ -14,7 +14,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
@@ -29,6 +28,7 @@ from gpu_topics.models.classic.dirichlet import Priors
 from gpu_topics.models.classic.inference import perplexity
 from gpu_topics.models.classic.training import Mixture
 from gpu_topics.runtime.device import Device, select_device
+from gpu_topics.runtime.threads import thread_count
 from gpu_topics.terms import TermSettings, count_terms, find_terms, split_words
 
 PROTOCOL = TermSettings(
@@ -39,7 +39,7 @@ PROTOCOL = TermSettings(
 )
 RIVAL_PASSES = 20
 GIBBS_SWEEPS = 200
-CORES = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+CORES = thread_count()
 
 
 class Task(NamedTuple):
@@ -98,7 +98,7 @@ def fit_ours(name: str, task: Task, **arguments: Any) -> Fitted:
     seconds, shares = timed(lambda: model.fit_transform(task.counts))
     if not hasattr(model, "perplexity"):
         return Fitted(seconds)
-    return Fitted(seconds, model._mixture, shares.argmax(axis=1))
+    return Fitted(seconds, model._shares.mixture, shares.argmax(axis=1))
 
 
 def lda(task: Task) -> Fitted:

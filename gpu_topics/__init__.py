@@ -19,6 +19,8 @@ if TYPE_CHECKING:
         TextGeneration,
     )
     from gpu_topics.representation.weighting import ClassTfidfTransformer
+    from gpu_topics.runtime.errors import ArgumentError, InputError
+    from gpu_topics.topics.storage import ModelFileError
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,10 +28,13 @@ __all__ = [
     "LSA",
     "PLSA",
     "TFIDF",
+    "ArgumentError",
     "BERTopic",
     "ClassTfidfTransformer",
+    "InputError",
     "KeyBERTInspired",
     "MaximalMarginalRelevance",
+    "ModelFileError",
     "OpenAI",
     "TextGeneration",
     "embed",
@@ -51,6 +56,9 @@ _MODULES = {
     "MaximalMarginalRelevance": "representation",
     "OpenAI": "representation",
     "TextGeneration": "representation",
+    "ArgumentError": "runtime.errors",
+    "InputError": "runtime.errors",
+    "ModelFileError": "topics.storage",
     "embed": "embedding",
     "knn_graph": "clustering.neighbors",
     "load": "models.loading",

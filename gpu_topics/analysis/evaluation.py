@@ -25,7 +25,9 @@ def evaluate(
     """`labels` has a class from 0 up for each training document, or -1 to leave it out."""
     described = [topics.words[topic] for topic in topics.ids.tolist()]
     if any(map(is_name, described)):  # a language model's names have replaced the words
-        described = spell(topics, topics.weights, top_entries(topics.weights, TOP_WORDS, device))
+        described = spell(
+            topics.vocabulary, topics.weights, top_entries(topics.weights, TOP_WORDS, device)
+        )
     lists = [[word for word, _ in pairs[:TOP_WORDS]] for pairs in described[-topics.count :]]
     shown = [word for terms in lists for word in terms]
     coherences = npmi([" ".join(terms).split() for terms in lists], words, settings, device)

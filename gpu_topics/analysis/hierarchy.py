@@ -12,6 +12,7 @@ from gpu_topics.analysis.breakdown import WORDS, join_terms, top_terms
 from gpu_topics.corpus.chunks import offsets_of
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.topics.result import Topics
 
 LEAST_STEP = 1e-9  # keeps merges of identical topics in order
@@ -44,9 +45,10 @@ def topic_linkage(
     distances = np.asarray((distance_function or cosine_distances)(vectors), np.float64)
     count = topics.count
     if distances.shape not in ((count, count), (count * (count - 1) // 2,)):
-        raise ValueError(
-            f"distance_function must give a ({count}, {count}) matrix or its condensed form, "
-            f"not the shape {distances.shape}."
+        raise ArgumentError(
+            "distance_function",
+            f"must give a ({count}, {count}) matrix or its condensed form, "
+            f"not the shape {distances.shape}.",
         )
     condensed = squareform(distances, checks=False) if distances.ndim == 2 else distances
     return np.asarray((linkage_function or ward)(condensed.clip(min=0)))

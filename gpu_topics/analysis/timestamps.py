@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from gpu_topics.runtime.errors import InputError, spell_argument
+
 MISSING = ("", "nan", "nat", "na", "n/a", "none", "null")
 NUMBER = r"-?\d+(?:\.\d+)?"
 YEAR_OR_DAY = r"[12]\d{3}|\d{8}"
@@ -46,7 +48,7 @@ def parse_timestamps(timestamps: Any, datetime_format: str | None = None) -> pd.
     texts = items.map(_as_text).astype("string").str.strip()
     texts = texts[~texts.str.lower().isin(MISSING)]
     if texts.empty:
-        raise ValueError(f"All {len(values):,} timestamps are missing.")
+        raise InputError(f"All {len(values):,} timestamps are missing.")
     return _for_rows(_parse_texts(texts, datetime_format), codes)
 
 
@@ -83,16 +85,16 @@ def _parse_texts(texts: pd.Series, form: str | None) -> pd.Series:
         _require(texts, is_number, "is not a number of seconds")
         return pd.to_datetime(pd.to_numeric(texts.astype(object)), unit="s", utc=True)
     if form is None and texts.str.fullmatch(YEAR_AND_MONTH).all():
-        raise ValueError(
+        raise InputError(
             f"The timestamp {texts.iloc[0]!r} could be a month or a fraction of a year. Give "
-            "datetime_format='%Y.%m' for months, or pass numbers."
+            f"{spell_argument('datetime_format', '%Y.%m')} for months, or pass numbers."
         )
     if form is None and is_number.all() and not texts.str.fullmatch(YEAR_OR_DAY).all():
         return pd.to_numeric(texts.astype(object))
     _require(texts, texts.str.contains(r"\d"), "is not a date")  # pandas would accept "today"
     has_zone = texts.str.contains(ZONE) | ("%z" in (form or "").lower())
     if has_zone.any() and not has_zone.all():
-        raise ValueError(
+        raise InputError(
             f"The timestamp {texts[has_zone].iloc[0]!r} has a time zone, but "
             f"{texts[~has_zone].iloc[0]!r} has none. Give all of them one, or none."
         )
@@ -100,7 +102,7 @@ def _parse_texts(texts: pd.Series, form: str | None) -> pd.Series:
         times = _infer(texts.str.replace(CHINESE_DATE, r"\1-\2-\3 ", regex=True).str.strip())
     else:
         times = _read(texts, form)
-        _require(texts, times.notna(), f"does not fit datetime_format={form!r}")
+        _require(texts, times.notna(), f"does not fit {spell_argument('datetime_format', form)}")
     return times if has_zone.all() else times.dt.tz_localize(None)
 
 
@@ -118,10 +120,11 @@ def _infer(texts: pd.Series) -> pd.Series:
     for other_form, other in others:
         if len(differing := np.flatnonzero(times != other)):
             at = differing[0]
-            raise ValueError(
+            raise InputError(
                 f"The timestamp {texts.iloc[at]!r} could be {times.iloc[at]:%d %B} or "
-                f"{other.iloc[at]:%d %B}. Say which with datetime_format={form!r} or "
-                f"datetime_format={other_form!r}."
+                f"{other.iloc[at]:%d %B}. Say which with "
+                f"{spell_argument('datetime_format', form)} or "
+                f"{spell_argument('datetime_format', other_form)}."
             )
     return times
 
@@ -145,7 +148,8 @@ def _read(texts: pd.Series, form: str) -> pd.Series:
 
 def _require(texts: pd.Series, is_good: pd.Series, problem: str) -> None:
     if not is_good.all():
-        raise ValueError(
+        raise InputError(
             f"The timestamp {texts[~is_good].iloc[0][:60]!r} {problem}. Correct it, leave it "
-            "empty, or give the format of all timestamps, as in datetime_format='%d/%m/%y'."
+            "empty, or give the format of all timestamps, as in "
+            f"{spell_argument('datetime_format', '%d/%m/%y')}."
         )

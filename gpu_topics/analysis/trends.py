@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics
 
 
@@ -25,7 +26,7 @@ def trend_table(
     positions, is_topic = topics.positions(topics.labels), topics.ids >= 0
     periods = [positions[is_in.to_numpy(bool)] for is_in in (times < split, times >= split)]
     if not all(map(len, periods)):
-        raise ValueError(
+        raise InputError(
             f"A trend needs documents both before {split} and from then on, but the timestamps "
             f"run from {times.min()} to {times.max()}."
         )

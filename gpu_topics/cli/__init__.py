@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from gpu_topics.cli.commands import app
-from gpu_topics.cli.messages import command_line_messages, one_line
+from gpu_topics.cli.messages import command_line_messages, explain_error
 
 INTERRUPTED = 130  # as a shell reports SIGINT and SIGPIPE
 PIPE_CLOSED = 141
@@ -32,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         return PIPE_CLOSED
     except Exception as error:
-        line = one_line(error)
+        with command_line_messages():
+            line = explain_error(error)
         if line is None or os.environ.get("GPU_TOPICS_TRACEBACK"):
             raise
         return _fail(line, 1)

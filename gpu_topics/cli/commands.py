@@ -136,9 +136,8 @@ def topics(
 ) -> None:
     """Print a saved model's topics."""
     from gpu_topics.cli import models, printing
-    from gpu_topics.topics.storage import read_model
 
-    printing.print_topics(read_model(models.model_folder(model_path)).topics, format)
+    printing.print_topics(models.read_topics(model_path), format)
 
 
 @app.command()

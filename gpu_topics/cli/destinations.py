@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gpu_topics.cli.files.source import InputError
+from gpu_topics.runtime.errors import InputError
 
 
 def check_free(paths: Sequence[Path], overwrite: bool, folder: Path | None = None) -> None:

@@ -12,9 +12,9 @@ from gpu_topics.analysis.timestamps import parse_timestamps
 from gpu_topics.cli.files.cells import as_text
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
-from gpu_topics.cli.files.source import InputError
 from gpu_topics.cli.options import ReportOptions
 from gpu_topics.corpus import as_texts
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 
 PARQUET = (".parquet", ".pq")

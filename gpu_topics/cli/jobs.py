@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from gpu_topics.cli.files.source import InputError
 from gpu_topics.cli.options import JobOptions
 from gpu_topics.embedding.shards import make_folder, remove_unused
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 
 KEPT_DAYS = 7  # since a shard's last use, in the default folder

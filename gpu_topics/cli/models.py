@@ -9,10 +9,11 @@ import pyarrow as pa
 
 import gpu_topics
 from gpu_topics.cli.documents import Documents
-from gpu_topics.cli.files.source import InputError
-from gpu_topics.cli.messages import OPTION_OF_ARGUMENT
 from gpu_topics.cli.options import ComputeOptions, FitOptions
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import is_verbose
+from gpu_topics.topics.result import Topics
+from gpu_topics.topics.storage import read_model
 
 CLASSES = {"bertopic": "BERTopic", "lda": "LDA", "plsa": "PLSA", "lsa": "LSA"}
 MODEL = "model"  # its folder within a run
@@ -36,6 +37,8 @@ def new_model(fitting: FitOptions, compute: ComputeOptions) -> Any:
 
 def saved_model(path: Path, compute: ComputeOptions) -> Any:
     model = gpu_topics.load(model_folder(path), verbose=is_verbose())
+    if not hasattr(model, "result_"):
+        raise _has_no_topics(path)
     fitted, named = getattr(model, "encoder_name_", None), compute.embedding_model
     if fitted and named and Path(fitted).name != Path(named).name:
         raise InputError(
@@ -43,6 +46,18 @@ def saved_model(path: Path, compute: ComputeOptions) -> Any:
             "comparable. Leave --embedding-model out, or fit again."
         )
     return model.set_params(**_given(type(model), compute, {}))
+
+
+def read_topics(path: Path) -> Topics:
+    """A saved model's topics, without the seconds that importing its class takes."""
+    result = read_model(model_folder(path)).result
+    if not isinstance(result, Topics):
+        raise _has_no_topics(path)
+    return result
+
+
+def _has_no_topics(path: Path) -> InputError:
+    return InputError(f"{path} holds a TFIDF, which weighs words and finds no topics.")
 
 
 def model_folder(path: Path) -> Path:
@@ -81,8 +96,7 @@ def _given(kind: type, compute: ComputeOptions, arguments: dict[str, Any]) -> di
     """The arguments that the user set. The estimator's own defaults serve for the rest."""
     given = {name: v for name, v in {**vars(compute), **arguments}.items() if v is not None}
     for name in given.keys() - inspect.signature(kind).parameters.keys():
-        option = OPTION_OF_ARGUMENT.get(name, f"--{name.replace('_', '-')}")
-        raise InputError(f"{option} does not apply to {kind.__name__}. Leave it out.")
+        raise ArgumentError(name, f"does not apply to {kind.__name__}. Leave it out.")
     if "calculate_probabilities" in inspect.signature(kind).parameters:
         given["calculate_probabilities"] = False  # the tables hold each document's own only
     return {**given, "verbose": is_verbose()}

@@ -4,8 +4,6 @@ import json
 import sys
 from collections.abc import Sequence
 
-import numpy as np
-
 from gpu_topics.cli.files.writing import write_csv
 from gpu_topics.cli.tables import OUTLIERS, topic_table
 from gpu_topics.runtime.progress import is_verbose
@@ -28,8 +26,7 @@ def print_topics(topics: Topics, format: str = "text") -> None:
 def summarize(topics: Topics) -> None:
     if not is_verbose():
         return
-    by_size = topics.ids[np.argsort(-topics.sizes, kind="stable")]
-    _print_lines(topics, by_size[by_size >= 0][:TOPICS_IN_SUMMARY].tolist())
+    _print_lines(topics, topics.largest_first[:TOPICS_IN_SUMMARY])
     if topics.count > TOPICS_IN_SUMMARY:
         print(f"... and {topics.count - TOPICS_IN_SUMMARY:,} smaller topics")
 

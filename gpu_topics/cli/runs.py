@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from gpu_topics.cli.destinations import check_free, check_not_inputs
 from gpu_topics.cli.documents import Documents
-from gpu_topics.cli.files.source import InputError
-from gpu_topics.cli.files.writing import replacing, write_table
+from gpu_topics.cli.files.writing import write_table
 from gpu_topics.cli.models import MODEL, Assigned
 from gpu_topics.cli.options import TableOptions
 from gpu_topics.cli.tables import check_columns, topic_table, with_topics
+from gpu_topics.runtime.atomic import replacing
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.storage.folder import is_model
 

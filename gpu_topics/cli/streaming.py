@@ -14,13 +14,14 @@ from gpu_topics.cli.destinations import check_free, check_not_inputs
 from gpu_topics.cli.documents import read_embeddings
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
-from gpu_topics.cli.files.source import InputError
-from gpu_topics.cli.files.writing import replacing, write_csv, write_table
+from gpu_topics.cli.files.writing import write_csv, write_table
 from gpu_topics.cli.options import ComputeOptions, TableOptions
 from gpu_topics.cli.tables import check_columns, with_topics
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.runtime.arrays import batches
+from gpu_topics.runtime.atomic import replacing
 from gpu_topics.runtime.device import select_device
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import is_verbose, log, progress_bar
 
 EMBEDDED_AT_ONCE = 1 << 18  # rows

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpu_topics.cli.files.columns import folded
-from gpu_topics.cli.files.source import InputError
 from gpu_topics.cli.options import TableOptions
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
 
 ADDED_COLUMNS = ("topic", "topic_name", "topic_probability")

@@ -13,6 +13,7 @@ from gpu_topics.clustering.levels import edge_weights, label_ties, partition
 from gpu_topics.clustering.neighbors import KnnGraph, build_graph
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
 from gpu_topics.runtime.device import Array, Device, Engine, IntegerCsr, Sparse
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import StageTimer
 
 USUAL_TOPIC_SIZE, SMALLEST_TOPIC_SIZE = 10, 3
@@ -168,7 +169,7 @@ def from_labels(
 ) -> Discovery:
     """A leaf for each label from 0 on, with its points as given. Landmarks only approximate it."""
     if labels.max() < 0:
-        raise ValueError(
+        raise InputError(
             f"All {len(labels):,} documents are labelled -1, so there is no topic. "
             "Let the clusterer find smaller clusters, or give some documents a label."
         )

@@ -11,6 +11,7 @@ from gpu_topics.clustering.landmarks import Assignment, Landmarks
 from gpu_topics.clustering.neighbors import nearest
 from gpu_topics.runtime.arrays import batches, group_vector_sums, normalized
 from gpu_topics.runtime.device import Array, Device, Engine
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import StageTimer, log
 
 SEED_PULL = 1 / 3  # of a document's own weight
@@ -46,14 +47,16 @@ def read_labels(y: Any) -> tuple[np.ndarray, dict[int, str]]:
 
     values = Device().to_host(y) if hasattr(y, "ndim") else np.array(list(y), dtype=object)
     if values.ndim != 1:
-        raise ValueError(f"y must have one label for each document, not shape {values.shape}.")
+        raise ArgumentError(
+            "y", f"must have one label for each document, not shape {values.shape}."
+        )
     column = pd.Series(values).convert_dtypes()
     if not pd.api.types.is_integer_dtype(column):
         codes, names = pd.factorize(column.mask(column.isin([-1])))
         return codes, dict(enumerate(map(str, names)))
     labels = column.fillna(-1).to_numpy(np.int64)
     if not -1 <= labels.min() <= labels.max() < 2**30:
-        raise ValueError(
+        raise InputError(
             f"Integer labels must lie between -1 and 2**30, but y runs from {labels.min()} to "
             f"{labels.max()}. Pass them as strings to have them numbered."
         )

@@ -4,9 +4,18 @@ from gpu_topics.corpus.texts import (
     Corpus,
     as_texts,
     build_corpus,
+    check_corpus,
     check_rows,
     is_blank,
     nonblank_corpus,
 )
 
-__all__ = ["Corpus", "as_texts", "build_corpus", "check_rows", "is_blank", "nonblank_corpus"]
+__all__ = [
+    "Corpus",
+    "as_texts",
+    "build_corpus",
+    "check_corpus",
+    "check_rows",
+    "is_blank",
+    "nonblank_corpus",
+]

@@ -4,20 +4,18 @@ A corpus has some thirty times fewer distinct chunks than chunks. WordPiece and 
 each run on the distinct ones, and `expand` spreads their results over the documents.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import pyarrow as pa
 
+from gpu_topics.runtime.threads import map_threads, thread_count
+
 BLOCK_BYTES = 1 << 22  # a block's hash table stays in the processor's cache
 BLOCK_CHUNKS = 1 << 19
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Chunks(NamedTuple):
@@ -106,7 +104,7 @@ def map_strings(
 ) -> pa.Array:
     """An element-wise Arrow function, run on all cores."""
     _, offsets = string_buffers(strings)
-    size = np.clip((offsets[-1] - offsets[0]) // pa.cpu_count() + 1, BLOCK_BYTES // 32, BLOCK_BYTES)
+    size = np.clip((offsets[-1] - offsets[0]) // thread_count() + 1, BLOCK_BYTES // 32, BLOCK_BYTES)
     blocks = [strings[rows] for rows in row_blocks(offsets, size)]
     return pa.concat_arrays(map_threads(work, blocks))
 
@@ -137,21 +135,12 @@ def row_blocks(offsets: np.ndarray, size: int) -> list[slice]:
     return [slice(*pair) for pair in pairwise([0, *np.unique(cuts[cuts < rows]).tolist(), rows])]
 
 
-def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`work` on each item, on as many threads as Arrow uses. It pays if `work` frees the GIL."""
-    items = list(items)
-    if len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, items))
-
-
 def _merge_spans(data: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Numbers the spans' contents in first-seen order, and marks each first occurrence.
 
     Equal contents have equal hashes, so each thread takes a share of the hashes to itself.
     """
-    parts = min(pa.cpu_count(), 255, 1 + len(spans) // (BLOCK_CHUNKS // 8))
+    parts = min(thread_count(), 255, 1 + len(spans) // (BLOCK_CHUNKS // 8))
     part_of_span = spans.view(np.uint8)[:, -2] % parts  # a byte of the hash
     is_first = np.zeros(len(spans), bool)
     first_of_span = np.empty(len(spans), np.int64)

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from gpu_topics.corpus.chunks import number_strings
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError
+from gpu_topics.runtime.progress import log
 
 # Spaces, controls, zero-width characters, variation selectors and the blank-looking letters.
 BLANK = r"^[\pZ\p{Cc}\p{Cf}\x{FE00}-\x{FE0F}\x{115F}\x{1160}\x{2800}\x{3164}\x{FFA0}]*$"
@@ -22,6 +24,14 @@ class Corpus(NamedTuple):
     text_of_row: np.ndarray  # int32 (rows,); -1 for a blank row
     first_row: np.ndarray  # int64 (distinct,)
     copies: np.ndarray  # int64 (distinct,): how many rows have each text
+
+    def spread_to_rows(self, values: np.ndarray) -> np.ndarray:
+        """From an entry for each text to one for each row. A blank row gets zeros."""
+        if not len(values):
+            return np.zeros((len(self.text_of_row), *values.shape[1:]), values.dtype)
+        rows = values[self.text_of_row]
+        rows[self.text_of_row < 0] = 0
+        return rows
 
 
 def as_texts(docs: Any) -> pa.LargeStringArray:
@@ -94,7 +104,7 @@ def check_rows(documents: int, **columns: Any) -> None:
     """Each column that is not None has an entry for each document."""
     for name, given in columns.items():
         if given is not None and len(given) != documents:
-            raise ValueError(
+            raise InputError(
                 f"There are {documents:,} documents but {len(given):,} {name}. "
                 "Give one for each document, blank ones included, in the same order."
             )
@@ -194,3 +204,13 @@ def _split_by_embedding(groups: np.ndarray, rows: np.ndarray, embeddings: Any) -
     split = groups.copy()
     split[repeated] = groups.max() + np.cumsum(np.append(True, ~same))
     return split
+
+
+def check_corpus(corpus: Corpus) -> None:
+    """Refuses a corpus with no text, and says how many of its rows are blank."""
+    rows = len(corpus.text_of_row)
+    if not len(corpus.texts):
+        found = f"All {rows:,} documents are blank" if rows else "There are no documents"
+        raise InputError(f"{found}, so there is nothing to find topics in.")
+    if blank := rows - int(corpus.copies.sum()):
+        log.warning(f"{blank:,} of {rows:,} documents are missing or blank, and get topic -1.")

@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster, Nanny, Worker
 
 from gpu_topics.runtime.device import DeviceError
 from gpu_topics.runtime.device.selection import cuda_problem
+from gpu_topics.runtime.errors import ArgumentError
 
 LOOPBACK = "127.0.0.1"
 CORES_PER_CPU_WORKER = 4
@@ -45,9 +46,10 @@ def local_client(workers: int | None = None, device: str = "auto") -> Iterator[C
         device: "auto", "cuda" or "cpu".
     """
     if device not in ("auto", "cuda", "cpu"):
-        raise ValueError(
-            f"device must be auto, cuda or cpu for several workers, not {device!r}. "
-            "CUDA_VISIBLE_DEVICES chooses among GPUs."
+        raise ArgumentError(
+            "device",
+            f"must be auto, cuda or cpu for several workers, not {device!r}. "
+            "CUDA_VISIBLE_DEVICES chooses among GPUs.",
         )
     problem = None if device == "cpu" else cuda_problem((workers or 1) - 1)
     on_gpus = device != "cpu" and cuda_problem() is None

@@ -19,6 +19,7 @@ from gpu_topics.embedding import warn_about_cut
 from gpu_topics.embedding.shards import report_reuse
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Device, DeviceError
+from gpu_topics.runtime.errors import spell_argument
 from gpu_topics.runtime.progress import StageTimer, log
 from gpu_topics.terms import TermSettings, resolve_languages
 from gpu_topics.terms.counter import TermCounter
@@ -40,7 +41,8 @@ def working_with(client: Any) -> Iterator[None]:
     except KilledWorker as error:
         raise DeviceError(
             "Workers died again and again on the same task, most likely for lack of memory. "
-            "Give a lower max_memory, smaller partitions, or workers with more memory."
+            f"Give a lower {spell_argument('max_memory')}, smaller partitions, "
+            "or workers with more memory."
         ) from error
 
 
@@ -72,7 +74,7 @@ class ClusterFit:
         """Topics that still lack their words."""
         submit, job, corpus = self.submit, self.shared_job, self.corpus
         sizes = np.diff(corpus.starts).tolist()
-        guided = share(self.client, tasks.moved(guidance, Device().to_host))
+        guided = share(self.client, tasks.move_guidance(guidance, Device().to_host))
         chosen = share(self.client, settings)
         with timer("embed"):
             sample = submit(tasks.draw_sample, job, corpus.text_count, chosen)

@@ -12,6 +12,7 @@ from threading import Lock
 from typing import Any
 from weakref import WeakSet
 
+import pyarrow as pa
 from distributed import Client, Future, as_completed, get_worker
 
 from gpu_topics.embedding import Encoder, load_encoder
@@ -59,7 +60,8 @@ def _fit_to_worker(device: Device, has_no_budget: bool) -> None:
     worker = get_worker()
     if has_no_budget and (limit := worker.memory_manager.memory_limit):
         device.memory_budget = min(device.memory_budget, int(WORKER_SHARE * limit))
-    if torch := sys.modules.get("torch"):  # Dask starts a worker's libraries with one thread
+    pa.set_cpu_count(worker.state.nthreads)  # Dask starts a worker's libraries with one thread
+    if torch := sys.modules.get("torch"):
         torch.set_num_threads(worker.state.nthreads)
 
 

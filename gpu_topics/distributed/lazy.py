@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from dask import delayed
 
-from gpu_topics.clustering.landmarks import Landmarks, assign_in_batches
+from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.distributed.job import Job
 from gpu_topics.distributed.texts import text_series
-from gpu_topics.embedding import warn_about_cut
 from gpu_topics.embedding.sources import EncodedVectors
-from gpu_topics.topics.assembly import for_rows
+from gpu_topics.topics.assigning import assign_rows
 from gpu_topics.topics.result import Topics
 
 COLUMNS = {"topic": np.int32, "probability": np.float32}
@@ -34,15 +33,8 @@ class _Rule:
 
 def _assign(partition: pd.Series, rule: _Rule) -> pd.DataFrame:
     corpus, job = build_corpus(as_texts(partition)), rule.job
-    count = len(corpus.texts)
     with job.running() as device:
         source = EncodedVectors(job.encoder(device), corpus.texts, job.max_windows)
-        if source.dimension != (fitted := rule.landmarks.vectors.shape[1]):
-            raise ValueError(
-                f"embedding_model gives {source.dimension} dimensions, but the fit had {fitted}."
-            )
-        assignment = assign_in_batches(source, np.arange(count), rule.landmarks, device)
-        warn_about_cut(source.cut, count, job.max_windows)
-    leaves, strengths = for_rows(assignment, corpus.text_of_row)
-    columns = {"topic": rule.topic_of_leaf[leaves], "probability": strengths}
+        found = assign_rows(corpus, source, rule.landmarks, device, keeps_vectors=False)
+    columns = {"topic": rule.topic_of_leaf[found.leaves], "probability": found.strengths}
     return pd.DataFrame(columns, partition.index).astype(COLUMNS)

@@ -6,6 +6,7 @@ from scipy.sparse import csr_matrix, vstack
 from gpu_topics.runtime.arrays import membership
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts, TermSettings, merge_counts
+from gpu_topics.terms.counting import select_terms
 from gpu_topics.topics.assembly import LeafTerms, sum_terms
 
 # Sums have a row for each leaf, and then these two: the texts and the documents with each term.
@@ -32,12 +33,7 @@ def leaf_terms(sums: TermCounts, settings: TermSettings, documents: int) -> Leaf
     """The terms within the limits of `settings`, in a corpus of that many documents."""
     counts = sums.matrix[:TEXTS]
     in_texts, in_documents = sums.matrix[[TEXTS, DOCUMENTS]].toarray()
-    fewest, most = (
-        limit * (documents if isinstance(limit, float) else 1)
-        for limit in (settings.min_df, settings.max_df)
+    kept = select_terms(
+        settings, documents, in_documents, lambda: np.asarray(counts.sum(axis=0))[0]
     )
-    kept = np.flatnonzero((fewest <= in_documents) & (in_documents <= most))
-    if settings.max_features is not None:
-        uses = np.asarray(counts.sum(axis=0)).ravel()[kept]
-        kept = np.sort(kept[np.argsort(-uses)[: settings.max_features]])
     return LeafTerms(counts[:, kept], sums.vocabulary.take(kept), in_texts[kept])

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpu_topics.clustering.discovery import Discovery, DiscoverySettings
-from gpu_topics.clustering.guidance import Guidance
+from gpu_topics.clustering.guidance import Guidance, discover_guided
 from gpu_topics.clustering.landmarks import Assignment, Landmarks
 from gpu_topics.corpus import Corpus
 from gpu_topics.corpus.chunks import split_chunks
@@ -20,17 +20,12 @@ from gpu_topics.embedding.shards import open_folder, shard_size
 from gpu_topics.embedding.sources import EncodedVectors
 from gpu_topics.runtime.device import Array, Device, Engine, select_engine
 from gpu_topics.runtime.progress import StageTimer
+from gpu_topics.runtime.threads import in_background
 from gpu_topics.terms import TermCounts, TermSettings
 from gpu_topics.terms.counter import TermCounter
-from gpu_topics.topics.assembly import Geometry, assemble_sums
-from gpu_topics.topics.fitting import (
-    assign_rest,
-    choose_sample,
-    fit_sample,
-    in_background,
-    topic_ids,
-    with_given_names,
-)
+from gpu_topics.topics.assembly import Geometry
+from gpu_topics.topics.assigning import Findings, assign_texts
+from gpu_topics.topics.fitting import build_topics, choose_sample, measure_sample
 from gpu_topics.topics.result import Topics
 
 
@@ -82,6 +77,9 @@ class _HeldVectors:
 
     def read(self, positions: np.ndarray) -> Array:
         return self.device.asarray(self.vectors[positions], self.device.vector_dtype)
+
+    def report_cut(self) -> None:
+        """The client does, for all pieces at once."""
 
 
 def set_up(job: Job, engine: str) -> Setup:
@@ -135,17 +133,17 @@ def fit(
         for part in parts:  # one at a time, so that the host needs no second copy
             vectors[done : done + len(part)] = device.asarray(part)
             done += len(part)
-        guidance = moved(guidance, partial(device.asarray, dtype=device.vector_dtype))
+        guidance = move_guidance(guidance, partial(device.asarray, dtype=device.vector_dtype))
         settings, timer = replace(settings, share=sample.share), StageTimer(device.end_stage)
-        found, geometry = fit_sample(
-            vectors, sample.positions, None, guidance, settings, device, engine, timer
-        )
+        found = discover_guided(vectors, None, guidance, settings, device, engine, timer)
+        with timer("landmarks"):
+            geometry = measure_sample(vectors, sample.positions, found, device)
         del vectors
     notes = Notes(warnings, seconds=tuple(timer.seconds.items()))
     return Fitted(found._replace(graph=None, layout=None), geometry, notes)
 
 
-def moved(guidance: Guidance, move: Callable[[Array], Array]) -> Guidance:
+def move_guidance(guidance: Guidance, move: Callable[[Array], Array]) -> Guidance:
     """With its vectors on the host, or on a device."""
     named, seeds = (
         None if vectors is None else move(vectors)
@@ -168,8 +166,9 @@ def assign_piece(
     vectors, counts, copies, _ = prepared
     landmarks, leaf_count = rule
     with job.running() as device:
-        source = _HeldVectors(vectors, device)
-        assignment = assign_rest(source, len(vectors), *known, landmarks, device)
+        source, (sample, of_sample) = _HeldVectors(vectors, device), known
+        done = sample, Findings.of_leaves(of_sample)
+        assignment = assign_texts(source, len(vectors), landmarks, device, known=done).assignment
         return assignment, piece_sums(counts, assignment.leaves, leaf_count, copies, device)
 
 
@@ -185,8 +184,4 @@ def finish(
     found, geometry, _ = fitted
     assignment = Assignment(*map(np.concatenate, zip(*assignments, strict=True)))
     terms = leaf_terms(sums, limits, int(corpus.copies.sum()))
-    ids = topic_ids(found, assignment, corpus)
-    topics = assemble_sums(
-        corpus, terms, example_texts, assignment, ids, geometry, found.ties, found.landmarks
-    )
-    return with_given_names(topics, found, guidance)
+    return build_topics(corpus, terms, example_texts, assignment, found, geometry, guidance)

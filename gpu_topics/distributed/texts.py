@@ -14,6 +14,7 @@ from gpu_topics.corpus import Corpus, as_texts, build_corpus, is_blank
 from gpu_topics.corpus.chunks import offsets_of
 from gpu_topics.distributed.job import held_warnings, share, submit
 from gpu_topics.embedding.shards import shard_rows, text_digest
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 
 SENT_BYTES = (1 << 16, 1 << 23)  # the least and the most text in a partition of the client's own
@@ -155,7 +156,7 @@ def _own_texts(
 ) -> Piece:
     """The texts that no earlier row has."""
     if text_digest(texts) != digest:
-        raise ValueError(
+        raise InputError(
             "A partition held other rows when it was computed again after a worker's loss. "
             "Write the documents to Parquet, and fit on that."
         )

@@ -6,6 +6,7 @@ from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.embedding.encoder import DEFAULT_MAX_WINDOWS
 from gpu_topics.embedding.loading import default_model, load_encoder
 from gpu_topics.runtime.device import Array, Device, select_device
+from gpu_topics.runtime.errors import spell_argument
 from gpu_topics.runtime.progress import log, verbosity
 
 
@@ -52,6 +53,7 @@ def embed(
 def warn_about_cut(cut: int, texts: int, max_windows: int) -> None:
     if cut:
         log.warning(
-            f"{cut:,} of {texts:,} distinct texts are longer than max_windows={max_windows} of the "
+            f"{cut:,} of {texts:,} distinct texts are longer than "
+            f"{spell_argument('max_windows', max_windows)} of the "
             "embedding model's windows, so only their start was embedded. Raise it to read more."
         )

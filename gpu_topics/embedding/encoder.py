@@ -15,6 +15,7 @@ import scipy.sparse
 from gpu_topics.corpus.chunks import Chunks, offsets_of, row_blocks
 from gpu_topics.embedding.backend import Backend, Windows
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import progress_bar
 
 DEFAULT_MAX_WINDOWS = 8
@@ -66,7 +67,9 @@ class Encoder:
             chunks: `split_chunks(texts)`, if the caller has it already.
         """
         if not isinstance(max_windows, Integral) or max_windows < 1:
-            raise ValueError(f"max_windows must be a whole number from 1 up, not {max_windows!r}")
+            raise ArgumentError(
+                "max_windows", f"must be a whole number from 1 up, not {max_windows!r}"
+            )
         xp, dtype = self.device.xp, self.device.vector_dtype
         with self.device.active(), progress_bar("Embedding", len(texts)) as advance:
             if not len(texts):
@@ -133,7 +136,7 @@ class Encoder:
             advance(int(done[batch.stop] - done[batch.start]))
         unit = _normalize(xp.concatenate(parts), device)
         if not bool(xp.isfinite(unit).all()):
-            raise ValueError("The embedding model gave NaN or infinite values. Check its weights.")
+            raise InputError("The embedding model gave NaN or infinite values. Check its weights.")
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         weights = scipy.sparse.csr_matrix(

@@ -12,6 +12,7 @@ from gpu_topics.embedding.backend import Backend
 from gpu_topics.embedding.encoder import Encoder
 from gpu_topics.embedding.stock import ObjectBackend, SentenceTransformerBackend
 from gpu_topics.runtime.device import Device, DeviceError
+from gpu_topics.runtime.errors import spell_argument
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -63,7 +64,9 @@ def reloadable_name(model: Any) -> str | None:
 
 def _placement(device: Device) -> tuple[str, Any]:
     if problem := device.torch_problem():
-        raise DeviceError(f'Cannot embed on {device.name}: {problem}. Or pass device="cpu".')
+        raise DeviceError(
+            f"Cannot embed on {device.name}: {problem}. Or pass {spell_argument('device', 'cpu')}."
+        )
     return device.torch_device, device.compute_dtype()
 
 

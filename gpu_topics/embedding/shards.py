@@ -3,7 +3,6 @@
 import hashlib
 import os
 import struct
-import tempfile
 import time
 import zlib
 from contextlib import suppress
@@ -16,9 +15,11 @@ from gpu_topics.corpus.chunks import offsets_of, string_buffers
 from gpu_topics.embedding import Embedded, Encoder
 from gpu_topics.embedding.encoder import TEXT_OVERHEAD, WORK_PER_TEXT_BYTE
 from gpu_topics.embedding.stock import ObjectBackend
+from gpu_topics.runtime.atomic import DRAFT_PREFIX, replacing
+from gpu_topics.runtime.errors import spell_argument
 from gpu_topics.runtime.progress import log
 
-SUFFIX, DRAFT_SUFFIX = ".shard", ".shard-draft"
+SUFFIX = ".shard"
 HEADER = struct.Struct("<QQ")  # the checksum, and how many texts were cut
 ABANDONED_AFTER = 3600  # seconds; a younger draft may be another run's
 USUAL_DIMENSION = 384
@@ -93,18 +94,12 @@ class ShardFolder:
     def save(self, file: Path, vectors: np.ndarray, cut: int) -> None:
         """All or nothing, and for this user's eyes only."""
         content = vectors.data.cast("B")
-        draft = None
         try:
-            handle, draft = tempfile.mkstemp(DRAFT_SUFFIX, dir=self.path)
-            with open(handle, "wb") as stream:
+            with replacing(file, mode=0o600, durable=False) as draft, open(draft, "wb") as stream:
                 stream.write(HEADER.pack(_checksum(file, cut, content), cut))
                 stream.write(content)
-            os.replace(draft, file)
         except OSError as error:
             raise _cannot_store(self.path, error) from error
-        finally:
-            if draft:
-                Path(draft).unlink(missing_ok=True)
 
 
 def open_folder(
@@ -115,7 +110,8 @@ def open_folder(
         return None
     if type(encoder.backend) is ObjectBackend:
         log.warning(
-            "Nothing is kept in work_dir, since a change to this embedding_model would go unseen. "
+            f"Nothing is kept in {spell_argument('work_dir')}, since a change to this "
+            f"{spell_argument('embedding_model')} would go unseen. "
             "Give a name, a folder or a SentenceTransformer."
         )
         return None
@@ -128,14 +124,14 @@ def make_folder(work_dir: str | Path) -> Path:
         path.mkdir(0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise _cannot_store(path, error) from error
-    remove_unused(path, ABANDONED_AFTER, DRAFT_SUFFIX)
+    remove_unused(path, ABANDONED_AFTER, DRAFT_PREFIX)
     return path
 
 
-def remove_unused(path: Path, seconds: float, suffix: str = SUFFIX) -> int:
+def remove_unused(path: Path, seconds: float, prefix: str = "") -> int:
     """Removes the shards that no run has used for that long. Returns the bytes of the others."""
     kept = 0
-    for file in path.glob(f"*{suffix}"):
+    for file in path.glob(f"{prefix}*{SUFFIX}"):
         with suppress(OSError):  # another run was quicker
             status = file.stat()
             if status.st_mtime < time.time() - seconds:
@@ -157,5 +153,6 @@ def _checksum(file: Path, cut: int, content: memoryview) -> int:
 def _cannot_store(path: Path, error: OSError) -> OSError:
     return OSError(
         f"Cannot store embeddings in {path}: {error.strerror}. Those stored so far are safe. "
-        "Make room and run again to go on from there, or choose another work_dir."
+        "Make room and run again to go on from there, or choose another "
+        f"{spell_argument('work_dir')}."
     )

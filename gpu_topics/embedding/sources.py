@@ -9,12 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.corpus import Corpus
-from gpu_topics.corpus.chunks import Chunks, map_threads
-from gpu_topics.embedding import Embedded, Encoder
+from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.embedding import Embedded, Encoder, warn_about_cut
 from gpu_topics.embedding.shards import ShardFolder, report_reuse, shard_rows, shard_size
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import progress_bar
+from gpu_topics.runtime.threads import map_threads
 from gpu_topics.runtime.vectors import unit_vectors
 
 
@@ -24,6 +25,9 @@ class VectorSource(Protocol):
 
     def read(self, positions: np.ndarray) -> Array:
         """Unit vectors on the device for the texts at these ascending positions."""
+
+    def report_cut(self) -> None:
+        """Warns if only the start of some texts was read."""
 
 
 @dataclass
@@ -39,6 +43,9 @@ class GivenVectors:
     def read(self, positions: np.ndarray) -> Array:
         is_whole = len(positions) == len(self.matrix)
         return unit_vectors(self.matrix, self.device, None if is_whole else self.rows[positions])
+
+    def report_cut(self) -> None:
+        """Ready vectors hold whatever their maker read."""
 
 
 @dataclass
@@ -90,6 +97,9 @@ class EncodedVectors:
                 place(shard, embedded)
         return vectors
 
+    def report_cut(self) -> None:
+        warn_about_cut(self.cut, len(self.texts), self.max_windows)
+
     @cached_property
     def _shards(self) -> list[slice]:
         return shard_rows(self.texts, shard_size(self.encoder))
@@ -116,18 +126,9 @@ class EncodedVectors:
         return missing
 
 
-class KeptVectors:
-    """A source that keeps a host copy of all that is read from it."""
-
-    def __init__(self, source: VectorSource, count: int, device: Device) -> None:
-        self.source, self.device, self.dimension = source, device, source.dimension
-        self.kept: np.ndarray = np.zeros((count + 1, source.dimension), device.vector_dtype)
-
-    def read(self, positions: np.ndarray) -> Array:
-        vectors = self.source.read(positions)
-        self.kept[positions] = self.device.to_host(vectors)
-        return vectors
-
-    def for_rows(self, corpus: Corpus) -> np.ndarray:
-        """A vector for each input row. Blank rows, text -1, get the spare row of zeros."""
-        return self.kept[corpus.text_of_row]
+def check_dimension(found: int, expected: int, whose: str) -> None:
+    if found != expected:
+        raise InputError(
+            f"These embeddings have {found} dimensions, but {whose} have {expected}. "
+            "Both must come from the same embedding model."
+        )

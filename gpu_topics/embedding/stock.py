@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from gpu_topics.corpus.chunks import Chunks
 from gpu_topics.embedding.backend import Backend, Windows, digest
 from gpu_topics.embedding.tokens import bare_copy, encodings_of
+from gpu_topics.runtime.errors import InputError
 
 BYTES_PER_TOKEN_OF_TEXT = 3  # an estimate, for sizing batches only
 MAX_CHARACTERS_PER_TOKEN = 32  # on average; bounds how much of a huge text is read
@@ -47,7 +48,7 @@ class ObjectBackend(Backend):
             vectors = np.asarray(vectors, np.float32)
         shape = tuple(vectors.shape)
         if len(shape) != 2 or shape != (len(texts), self._dimension or shape[1]):
-            raise ValueError(
+            raise InputError(
                 f"The embedding model's encode() gave shape {shape} for {len(texts)} texts. "
                 "It must give one row for each text, always of the same width."
             )

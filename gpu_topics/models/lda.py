@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from gpu_topics.corpus import Corpus, build_corpus
-from gpu_topics.models.classic import matrices
 from gpu_topics.models.classic.dirichlet import LEAST_PRIOR, Priors
 from gpu_topics.models.classic.online import Schedule, default_passes, start_online, update_online
 from gpu_topics.models.classic.training import Learned, fit_lda
-from gpu_topics.models.core import FitMemory, check_corpus
+from gpu_topics.models.count_model import Learner
+from gpu_topics.models.factors import Shares
 from gpu_topics.models.mixture import MixtureModel
 from gpu_topics.runtime.arguments import check_choice, check_share, check_whole
 from gpu_topics.runtime.device import Device
-from gpu_topics.terms import TermCounts, find_terms
+from gpu_topics.runtime.errors import ArgumentError, InputError
 
 
 class LDA(MixtureModel):
@@ -37,9 +36,6 @@ class LDA(MixtureModel):
             documents so far.
 
     The other arguments are `CountModel`'s.
-
-    Attributes:
-        n_batch_iter_, n_documents_: The online updates and the documents so far.
     """
 
     doc_topic_prior: Any
@@ -49,8 +45,6 @@ class LDA(MixtureModel):
     learning_offset: float
     learning_decay: float
     total_samples: int | None
-    n_batch_iter_: int
-    n_documents_: int
 
     def __init__(
         self,
@@ -78,50 +72,69 @@ class LDA(MixtureModel):
         verbose: bool = True,
         random_state: int | None = 0,
     ) -> None:
-        self._store(locals())
+        self._assign(locals())
 
     def partial_fit(self, documents: Any, y: None = None, *, vocabulary: Any = None) -> Self:
         """One online pass over more documents, whose new terms join the vocabulary.
 
         Topics keep their ids and names. `topics_` and the sizes describe the latest documents.
         """
-        cls, before = type(self), self._topics
-        if before is None:
-            self._update(documents, vocabulary, cls._learn_terms, cls._learn_first_part)
+        self._check_arguments()
+        if (before := self._state) is None:
+            self._state, _ = self._fit_anew(documents, vocabulary, self._learn_part)
             return self
-        if self.n_topics != before.count:
-            raise ValueError(f"The model has {before.count} topics, not {self.n_topics}: call fit.")
-        self._update(documents, vocabulary, cls._extend_terms, cls._learn_part)
-        is_rare = self.result_.rare_terms.copy()
-        is_rare[: len(before.rare_terms)] &= before.rare_terms
-        self._topics = replace(self.result_, custom_names=before.custom_names, rare_terms=is_rare)
+        known = before.topics
+        if self.n_topics != known.count:
+            raise InputError(f"The model has {known.count} topics, not {self.n_topics}: call fit.")
+        count = partial(self._rules.extend_terms, documents, before.terms)
+        state, _ = self._fit_counts(count, self._learn_part)
+        is_rare = state.topics.rare_terms.copy()
+        is_rare[: len(known.rare_terms)] &= known.rare_terms
+        topics = replace(state.topics, custom_names=known.custom_names, rare_terms=is_rare)
+        self._state = replace(state, topics=topics, takes_text=before.takes_text)
         return self
 
     @property
     def components_(self) -> np.ndarray:
         """(topics, terms), the parameters of each topic's Dirichlet posterior."""
-        return self._cached(
-            "components", lambda: self._model.term_counts.T + self.topic_word_prior_
-        )
+        term_counts = self._shares.mixture.term_counts
+        return self._fitted.derive("components", lambda: term_counts.T + self.topic_word_prior_)
 
     @property
     def doc_topic_prior_(self) -> np.ndarray:
-        assert self._model.priors
-        return self._model.priors.documents.copy()
+        assert self._shares.mixture.priors
+        return self._shares.mixture.priors.documents.copy()
 
     @property
     def topic_word_prior_(self) -> float:
-        assert self._model.priors
-        return float(self._model.priors.terms)
+        assert self._shares.mixture.priors
+        return float(self._shares.mixture.priors.terms)
+
+    @property
+    def n_batch_iter_(self) -> int:
+        """The online updates so far."""
+        return self._shares.updates
+
+    @property
+    def n_documents_(self) -> int:
+        """The documents so far."""
+        return self._shares.documents
+
+    def _make_learner(self) -> Learner:
+        self._check_arguments()
+        return self._learn_batch if self.learning_method == "batch" else self._learn_online
 
     def _check_arguments(self) -> None:
-        super()._check_arguments()
+        check_whole("n_topics", self.n_topics, 1)
+        self._make_stopping()
         check_choice("learning_method", self.learning_method, ("batch", "online"))
         check_whole("batch_size", self.batch_size, 1)
         check_whole("total_samples", self.total_samples, 1, None)
         check_share("learning_decay", self.learning_decay)
         if not self.learning_offset >= 0:
-            raise ValueError(f"learning_offset must be 0 or more, not {self.learning_offset!r}.")
+            raise ArgumentError(
+                "learning_offset", f"must be 0 or more, not {self.learning_offset!r}."
+            )
         self._first_priors()
 
     def _first_priors(self) -> Priors:
@@ -133,62 +146,40 @@ class LDA(MixtureModel):
     def _learned(self) -> Learned:
         return Learned(_is_auto(self.doc_topic_prior), _is_auto(self.topic_word_prior))
 
-    def _learn(self, counts: csr_matrix, seed: int, device: Device) -> None:
-        rows, priors = counts.shape[0], self._first_priors()
-        self.n_batch_iter_, self.n_documents_ = 0, rows
-        if self.learning_method == "batch":
-            self._keep(*fit_lda(counts, priors, self._learned, self._stopping, seed, device))
+    def _learn_batch(self, counts: csr_matrix, seed: int, device: Device) -> Shares:
+        priors, stopping = self._first_priors(), self._make_stopping()
+        mixture, scores = fit_lda(counts, priors, self._learned, stopping, seed, device)
+        self._check_settled(scores)
+        return Shares(mixture, scores, 0, counts.shape[0])
+
+    def _learn_online(self, counts: csr_matrix, seed: int, device: Device) -> Shares:
+        rows = counts.shape[0]
+        start = Shares(start_online(counts, self._first_priors(), rows, seed, device), [], 0, rows)
+        passes = self.max_iter or default_passes(rows, self.batch_size)
+        return self._update_online(start, counts, passes, rows, seed, device)
+
+    def _learn_part(self, counts: csr_matrix, seed: int, device: Device) -> Shares:
+        rows, terms = counts.shape
+        if self._state is None:
+            documents = self.total_samples or rows
+            known = Shares(start_online(counts, self._first_priors(), documents, seed, device), [])
         else:
-            self._keep(start_online(counts, priors, rows, seed, device), [])
-            passes = self.max_iter or default_passes(rows, self.batch_size)
-            self._learn_online(counts, passes, rows, seed, device)
+            known = self._shares
+        term_counts = known.mixture.term_counts
+        widened = np.pad(term_counts, ((0, terms - len(term_counts)), (0, 0)))
+        mixture, seen = known.mixture._replace(term_counts=widened), known.documents + rows
+        start = known._replace(mixture=mixture, documents=seen)
+        return self._update_online(start, counts, 1, self.total_samples or seen, seed, device)
 
-    def _learn_first_part(self, counts: csr_matrix, seed: int, device: Device) -> None:
-        self.n_batch_iter_ = self.n_documents_ = 0
-        documents = self.total_samples or counts.shape[0]
-        self._keep(start_online(counts, self._first_priors(), documents, seed, device), [])
-        self._learn_part(counts, seed, device)
-
-    def _learn_part(self, counts: csr_matrix, seed: int, device: Device) -> None:
-        term_counts = self._mixture.term_counts
-        widened = np.pad(term_counts, ((0, counts.shape[1] - len(term_counts)), (0, 0)))
-        self._mixture = self._mixture._replace(term_counts=widened)
-        self.n_documents_ += counts.shape[0]
-        self._learn_online(counts, 1, self.total_samples or self.n_documents_, seed, device)
-
-    def _learn_online(
-        self, counts: csr_matrix, passes: int, documents: int, seed: int, device: Device
-    ) -> None:
-        offset = self.learning_offset + self.n_batch_iter_
-        schedule = Schedule(passes, self.batch_size, offset, self.learning_decay, documents)
-        self._mixture, updates = update_online(
-            self._mixture, counts, schedule, self._learned, seed, device
+    def _update_online(
+        self, start: Shares, counts: csr_matrix, passes: int, total: int, seed: int, device: Device
+    ) -> Shares:
+        offset = self.learning_offset + start.updates
+        schedule = Schedule(passes, self.batch_size, offset, self.learning_decay, total)
+        mixture, updates = update_online(
+            start.mixture, counts, schedule, self._learned, seed, device
         )
-        self.n_batch_iter_ += updates
-
-    def _extend_terms(self, documents: Any, vocabulary: Any) -> tuple[Corpus, TermCounts]:
-        known = self.result_.vocabulary
-        if matrices.is_matrix(documents):
-            matrix, self._memory = self._known_counts(documents), None
-            if not matrix.shape[0]:
-                raise ValueError("The matrix has no rows.")
-            return matrices.textless_corpus(matrix.shape[0]), TermCounts(matrix, known)
-        texts, settings = self._texts(documents), self.counter_.settings
-        corpus = build_corpus(texts)
-        check_corpus(corpus)
-        found = self._frequent_terms(corpus).vocabulary
-        new = found.filter(find_terms(found, settings, known) < 0)
-        terms = pa.concat_arrays([known, new])[: max(len(known), settings.max_features or 2**62)]
-        self._memory = FitMemory(texts, corpus, self.counter_.count(corpus.texts, terms))
-        return corpus, TermCounts(self._memory.counts, terms)
-
-    def _saved_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        values, arrays = super()._saved_state()
-        return {**values, "updates": self.n_batch_iter_, "documents": self.n_documents_}, arrays
-
-    def _restore_state(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        super()._restore_state(values, arrays)
-        self.n_batch_iter_, self.n_documents_ = values["updates"], values["documents"]
+        return start._replace(mixture=mixture, updates=start.updates + updates)
 
 
 def _is_auto(prior: Any) -> bool:
@@ -200,7 +191,7 @@ def _prior(name: str, given: Any, topics: int, size: int) -> np.ndarray:
     is_numeric = values.dtype.kind in "iuf" and values.shape in ((), (size,))
     if not (is_numeric and ((values >= LEAST_PRIOR) & (values <= 1 / LEAST_PRIOR)).all()):
         several = f", {size} such numbers" if size > 1 else ""
-        raise ValueError(
+        raise InputError(
             f'{name} must be a number from 1e-6 to 1e6{several}, "auto" or None, not {given!r}.'
         )
     return np.full(size, values, np.float64)

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from gpu_topics.models.classic.training import fit_plsa
+from gpu_topics.models.count_model import Learner
+from gpu_topics.models.factors import Shares
 from gpu_topics.models.mixture import MixtureModel
 from gpu_topics.runtime.device import Device
 
@@ -40,12 +42,19 @@ class PLSA(MixtureModel):
         verbose: bool = True,
         random_state: int | None = 0,
     ) -> None:
-        self._store(locals())
+        self._assign(locals())
 
     @property
     def components_(self) -> np.ndarray:
         """(topics, terms), P(word | topic)."""
-        return self._cached("components", self._word_weights)
+        return self._fitted.derive("components", self._shares.weigh_words)
 
-    def _learn(self, counts: csr_matrix, seed: int, device: Device) -> None:
-        self._keep(*fit_plsa(counts, self.n_topics, self._stopping, seed, device))
+    def _make_learner(self) -> Learner:
+        stopping = self._make_stopping()
+
+        def learn(counts: csr_matrix, seed: int, device: Device) -> Shares:
+            mixture, scores = fit_plsa(counts, self.n_topics, stopping, seed, device)
+            self._check_settled(scores)
+            return Shares(mixture, scores)
+
+        return learn

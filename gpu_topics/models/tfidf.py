@@ -1,32 +1,39 @@
 """`TFIDF`: sparse term weights and each document's keywords."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from gpu_topics.models.classic.summary import TopTopics, top_topics
-from gpu_topics.models.classic.tfidf import blocks_of, inverse_document_frequencies, tfidf
-from gpu_topics.models.counting import CountModel
-from gpu_topics.runtime.arguments import check_whole
-from gpu_topics.runtime.device import Device
-from gpu_topics.topics.result import Topics, Words
+from gpu_topics.models.classic.tfidf import blocks_of, count_documents, smooth_idf, tfidf
+from gpu_topics.models.counts import CountRules, KnownTerms, report_fit
+from gpu_topics.models.estimator import Estimator
+from gpu_topics.models.saving import make_record, read_arguments, read_common_state
+from gpu_topics.models.state import Fitted
+from gpu_topics.runtime.arguments import check_whole, pick_fields
+from gpu_topics.runtime.progress import StageTimer
+from gpu_topics.topics.result import Words
+from gpu_topics.topics.storage import Saved, Vocabulary, write_model
 from gpu_topics.topics.words.choice import spell, top_entries
 
 
-class NoTopicsError(ValueError, AttributeError):
-    """Also an AttributeError, so that `hasattr(model, "topics_")` answers."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FittedWeights(Fitted):
+    terms: KnownTerms
+    rare_terms: np.ndarray
+    idf: np.ndarray
 
 
-class TFIDF(CountModel):
+class TFIDF(Estimator[FittedWeights]):
     """Weighs terms as scikit-learn's TfidfTransformer does by default. It finds no topics.
 
-    `transform` gives a SciPy (documents, terms) matrix. The arguments are `CountModel`'s.
-
-    Attributes:
-        idf_: The factor of each term of `vocabulary_`.
+    The arguments are `CountModel`'s.
     """
+
+    top_n_words: int
 
     def __init__(
         self,
@@ -44,7 +51,22 @@ class TFIDF(CountModel):
         verbose: bool = True,
         random_state: int | None = 0,
     ) -> None:
-        self._store(locals())
+        self._assign(locals())
+
+    def fit(self, documents: Any, y: None = None, *, vocabulary: Any = None) -> Self:
+        """Learns the terms and their factors. The arguments are those of `CountModel.fit`."""
+        self._learn(documents, vocabulary)
+        return self
+
+    def fit_transform(
+        self, documents: Any, y: None = None, *, vocabulary: Any = None
+    ) -> csr_matrix:
+        """`fit`, then `transform` of the same documents."""
+        return self._weigh(self._learn(documents, vocabulary))
+
+    def transform(self, documents: Any) -> csr_matrix:
+        """(documents, terms) weights, for texts or a matrix. No row depends on another."""
+        return self._weigh(self._fitted.terms.count(documents))
 
     def keywords(self, documents: Any, top_n: int | None = None) -> list[Words]:
         """Each document's heaviest (word, weight) pairs: `top_n`, or else `top_n_words`."""
@@ -54,48 +76,61 @@ class TFIDF(CountModel):
         with self._running() as device:
             for rows in blocks_of(weights, 32 * count, device):
                 block = weights[rows]
-                found += spell(self._fitted, block, top_entries(block, count, device))
+                found += spell(
+                    self._fitted.terms.vocabulary, block, top_entries(block, count, device)
+                )
         return found[: weights.shape[0]]
 
     @property
-    def result_(self) -> Topics:
-        raise NoTopicsError(
-            "TFIDF weighs the words of each document and finds no topics. Use its transform or "
-            "keywords, or fit LDA, PLSA, LSA or BERTopic."
-        )
+    def idf_(self) -> np.ndarray:
+        """The factor of each term of `vocabulary_`."""
+        return self._fitted.idf
 
     @property
     def vocabulary_(self) -> np.ndarray:
-        return self._fitted.vocabulary.to_numpy(zero_copy_only=False)
+        return self._fitted.terms.vocabulary.to_numpy(zero_copy_only=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.vocabulary_
 
-    def _learn(self, counts: csr_matrix, seed: int, device: Device) -> None:
-        self.idf_ = inverse_document_frequencies(counts)
+    def save(self, path: str | Path, *, representative_docs: bool = True) -> None:
+        """Writes the model to a folder, as `CountModel.save` does. It never holds a text."""
+        state = self._fitted
+        vocabulary = Vocabulary(state.terms.hide_terms(state.rare_terms), state.rare_terms)
+        record = make_record(self, state, {"takes_text": state.terms.takes_text})
+        write_model(path, Saved(vocabulary, record, {"idf": state.idf}))
 
-    def _transform(self, counts: csr_matrix, device: Device) -> csr_matrix:
-        return tfidf(counts, self.idf_, device)
+    @classmethod
+    def _from_saved(cls, saved: Saved, given: dict[str, Any]) -> Self:
+        record, result = saved.estimator, saved.result
+        common = read_common_state(record, given)
+        terms = KnownTerms(common["counter"], result.vocabulary, record["state"]["takes_text"])
+        state = FittedWeights(
+            **common, terms=terms, rare_terms=result.rare_terms, idf=saved.arrays["idf"]
+        )
+        return cls(**read_arguments(record, given))._with_state(state)
 
-    # One hidden topic with no words carries the vocabulary into a save.
-    def _word_weights(self) -> np.ndarray:
-        return np.zeros((1, len(self.idf_)), np.float32)
-
-    def _top_topics(self, transformed: csr_matrix, counts: csr_matrix) -> TopTopics:
-        return top_topics(np.ones((counts.shape[0], 1), np.float32), counts)
-
-    def _check_arguments(self) -> None:
+    def _learn(self, documents: Any, vocabulary: Any) -> csr_matrix:
+        """Stores the new state, and returns the documents' counts."""
         check_whole("top_n_words", self.top_n_words, 1)
+        rules, timer = CountRules(**pick_fields(CountRules, vars(self))), StageTimer()
+        with self._running() as device:
+            with timer("terms"):
+                counted = rules.learn_terms(documents, vocabulary)
+                counts = counted.spread_to_rows()
+            with timer("fit"):
+                documents_with_term = count_documents(counts)
+            report_fit(self, counts, device.describe(), timer.seconds)
+        self._state = FittedWeights(
+            counter=counted.counter,
+            timings=timer.seconds,
+            device=device.describe(),
+            terms=KnownTerms(counted.counter, counted.counts.vocabulary, counted.texts is not None),
+            rare_terms=documents_with_term < 2,
+            idf=smooth_idf(documents_with_term, counts.shape[0]),
+        )
+        return counts
 
-    def _check_size(self, counts: csr_matrix) -> None:
-        """One term is enough."""
-
-    def _saved_topics(self, representative_docs: bool) -> Topics:
-        return super()._saved_topics(False)
-
-    def _saved_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return super()._saved_state()[0], {"idf": self.idf_}
-
-    def _restore_state(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        super()._restore_state(values, arrays)
-        self.idf_ = arrays["idf"]
+    def _weigh(self, counts: csr_matrix) -> csr_matrix:
+        with self._running() as device:
+            return tfidf(counts, self.idf_, device)

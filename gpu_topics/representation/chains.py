@@ -15,6 +15,7 @@ from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Descriptions, Step, Unsaved
 from gpu_topics.runtime.arrays import group_totals
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.result import Memo, Topics
 from gpu_topics.topics.words.choice import spell, top_entries
@@ -33,7 +34,7 @@ def read_chains(model: Any) -> Chains:
         model = {} if model is None else {MAIN: model}
     for name in model:
         if not isinstance(name, str) or name in COLUMNS:
-            raise ValueError(
+            raise InputError(
                 f"An aspect's name must be a string other than {COLUMNS}, not {name!r}."
             )
     return {name: [_as_step(link) for link in _links(chain)] for name, chain in model.items()}
@@ -124,7 +125,7 @@ def _run(chain: list[Step], context: Context, known: Descriptions) -> Descriptio
     if chain and not isinstance(chain[0], Namer):
         count = max(CANDIDATES, *map(len, words.values()))
         entries = top_entries(topics.weights, count, context.device)
-        words = dict(zip(words, spell(topics, topics.weights, entries), strict=True))
+        words = dict(zip(words, spell(topics.vocabulary, topics.weights, entries), strict=True))
     for step in chain:
         if isinstance(step, Namer) and step is chain[-1]:
             return step.describe(context, words, known)

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Unsaved
 from gpu_topics.runtime.arguments import check_whole
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import log, progress_bar
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 60.0  # seconds
@@ -76,11 +77,13 @@ class OpenAI(Namer):
         check_whole("retries", self.retries, 0)
         check_whole("concurrency", self.concurrency, 1)
         if not self.timeout > 0:
-            raise ValueError(f"timeout must be a positive number of seconds, not {self.timeout!r}.")
+            raise ArgumentError(
+                "timeout", f"must be a positive number of seconds, not {self.timeout!r}."
+            )
         if not self.chat:
-            raise ValueError("Only chat completions are supported: leave chat out.")
+            raise InputError("Only chat completions are supported: leave chat out.")
         if (self.client is None) == (self.base_url is None):
-            raise ValueError(
+            raise InputError(
                 "OpenAI sends keywords and documents to an endpoint, so name exactly one: "
                 'OpenAI(base_url="https://api.openai.com/v1", api_key=...) or OpenAI(client).'
             )
@@ -90,7 +93,7 @@ class OpenAI(Namer):
                     "client must be like openai.OpenAI(). Give an address as base_url=."
                 )
         elif urlsplit(self.base_url).scheme not in ("http", "https"):
-            raise ValueError("base_url must start with http:// or https://.")
+            raise InputError("base_url must start with http:// or https://.")
 
     def answer(self, prompts: list[str], context: Context) -> list[str | None]:
         stopped = threading.Event()

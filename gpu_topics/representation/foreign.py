@@ -14,6 +14,7 @@ from gpu_topics.representation.endpoint import OpenAI
 from gpu_topics.representation.keywords import KeyBERTInspired, MaximalMarginalRelevance
 from gpu_topics.representation.local import TextGeneration
 from gpu_topics.representation.step import Context, Descriptions, Step
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Words, as_words
 
 COUNTERPARTS: dict[str, Any] = {
@@ -111,9 +112,12 @@ class _ModelView:
 
     def _extract_embeddings(self, documents: Any, *_: Any, **__: Any) -> np.ndarray:
         context, texts = self._context, [documents] if isinstance(documents, str) else documents
-        return context.device.to_host(context.model._encode(texts, context.device)).astype(
-            np.float32
-        )
+        if context.encode is None:
+            raise InputError(
+                "This representation embeds text, but the model does not know the embedding model "
+                "of its fit. Name it with embedding_model=."
+            )
+        return context.device.to_host(context.encode(as_texts(texts))).astype(np.float32)
 
     def _extract_representative_docs(
         self,

@@ -71,7 +71,7 @@ class KeyBERTInspired(Step):
         if not topics.weights.nnz:
             return words
         entries = top_entries(topics.weights, self.nr_candidate_words, device)
-        candidates = spell(topics, topics.weights, entries)
+        candidates = spell(topics.vocabulary, topics.weights, entries)
         vectors, rows = context.word_vectors(candidates)
         cosines = paired_products(
             normalized(vectors.astype(np.float32), device),

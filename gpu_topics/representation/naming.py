@@ -6,6 +6,7 @@ from typing import Any
 
 from gpu_topics.representation.step import Context, Descriptions, Step
 from gpu_topics.runtime.arguments import check_share, check_whole
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.result import Words, is_name
 
@@ -39,12 +40,12 @@ class Namer(Step):
         check_share("diversity", self.diversity, None)
         check_whole("doc_length", self.doc_length, 1, None)
         if self.prompt is not None and not SLOTS.search(self.prompt):
-            raise ValueError(
+            raise InputError(
                 "prompt must hold [KEYWORDS] or [DOCUMENTS], or all topics get one name."
             )
         is_named = self.tokenizer in (None, "char", "whitespace", "vectorizer")
         if not is_named and not hasattr(self.tokenizer, "decode"):
-            raise ValueError(
+            raise InputError(
                 'tokenizer must be "char", "whitespace", "vectorizer" or an object with encode '
                 f"and decode, not {self.tokenizer!r}."
             )

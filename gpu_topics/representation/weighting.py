@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.topics.words.ctfidf import inverse_frequencies, term_weights
 
 
@@ -56,7 +57,7 @@ class ClassTfidfTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         counts.sum_duplicates()
         counts.eliminate_zeros()
         if len(wrong := counts.data[(counts.data < 0) | (counts.data % 1 != 0)]):
-            raise ValueError(f"c-TF-IDF takes counts, as from CountVectorizer, not {wrong[0]}.")
+            raise InputError(f"c-TF-IDF takes counts, as from CountVectorizer, not {wrong[0]}.")
         return counts, np.asarray(counts.sum(axis=1)).ravel()
 
 
@@ -71,7 +72,7 @@ def ctfidf_settings(model: Any) -> dict[str, Any]:
     if words is not None and (isinstance(words, str) or not all(isinstance(w, str) for w in words)):
         raise TypeError(f'seed_words must be a list of words, like ["card"], not {words!r:.60}.')
     if not (isinstance(multiplier, Real) and 0 < float(multiplier) < np.inf):
-        raise ValueError(f"seed_multiplier must be a positive number, not {multiplier!r}.")
+        raise ArgumentError("seed_multiplier", f"must be a positive number, not {multiplier!r}.")
     return {
         "bm25_weighting": bool(given["bm25_weighting"]),
         "reduce_frequent_words": bool(given["reduce_frequent_words"]),

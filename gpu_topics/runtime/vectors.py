@@ -8,6 +8,7 @@ import scipy.sparse
 
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.device.base import is_tensor
+from gpu_topics.runtime.errors import InputError
 
 TEMPORARY_BYTES = 32  # per value: up to four float64 copies of a batch
 
@@ -34,7 +35,7 @@ def unit_vectors(values: Any, device: Device, rows: np.ndarray | None = None) ->
             first = int(usable.argmin())
             row = start + first if rows is None else rows[start + first]
             problem = "is all zeros" if float(largest[first, 0]) == 0 else "holds NaN or infinity"
-            raise ValueError(
+            raise InputError(
                 f"Row {row} of the embeddings {problem}, so it has no direction. "
                 "Drop that row or embed it again."
             )
@@ -53,16 +54,16 @@ def is_device_array(values: Any) -> bool:
 def as_matrix(values: Any) -> Any:
     """`values` where they are, uncopied, once they are known to be a matrix of real numbers."""
     if scipy.sparse.issparse(values):
-        raise ValueError("Embeddings must be dense, not a sparse matrix: call .toarray() on it.")
+        raise InputError("Embeddings must be dense, not a sparse matrix: call .toarray() on it.")
     if not is_tensor(values) and not is_device_array(values):
         values = np.asarray(values)
     if values.ndim != 2 or values.shape[1] == 0:
-        raise ValueError(
+        raise InputError(
             f"Embeddings must be 2-D, one row per document, not of shape {tuple(values.shape)}."
         )
     is_real = not values.is_complex() if is_tensor(values) else values.dtype.kind in "biuf"
     if not is_real:
-        raise ValueError(f"Embeddings must be real numbers, not {values.dtype}.")
+        raise InputError(f"Embeddings must be real numbers, not {values.dtype}.")
     return values
 
 

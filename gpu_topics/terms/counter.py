@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.terms import TermCounts, TermSettings, count_known_terms, count_terms, merge_counts
 
 
@@ -41,7 +42,7 @@ class TermCounter:
 
     def own_vectorizer(self) -> Any:
         if self.vectorizer is None:
-            raise ValueError(
+            raise InputError(
                 "This model counted words with a vectorizer of yours, which cannot be saved. "
                 "Give it again: load(path, vectorizer_model=...)."
             )

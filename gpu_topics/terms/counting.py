@@ -1,6 +1,6 @@
 """Document-term counts: n-grams, one column for a singular and its plural, and pruning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +11,12 @@ from scipy.sparse import csr_matrix
 from gpu_topics.corpus.chunks import (
     BLOCK_CHUNKS,
     Chunks,
-    map_threads,
     number_strings,
     offsets_of,
     row_blocks,
     string_buffers,
 )
+from gpu_topics.runtime.threads import map_threads
 from gpu_topics.terms.plurals import SPACE, term_keys
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.words import split_words
@@ -185,22 +185,35 @@ def _learn_terms(uses: _Uses, settings: TermSettings, copies: np.ndarray | None)
 
 
 def _prune(counts: TermCounts, settings: TermSettings, copies: np.ndarray | None) -> TermCounts:
+    if not settings.limits_terms:
+        return counts
     matrix, vocabulary = counts
-    documents = matrix.shape[0] if copies is None else np.sum(copies)
+    uses = _Uses(vocabulary, matrix.indices, matrix.indptr)
+    kept = select_terms(
+        settings,
+        matrix.shape[0] if copies is None else np.sum(copies),
+        _add_up(uses, copies),
+        lambda: _add_up(uses._replace(times=matrix.data), copies),
+    )
+    return TermCounts(matrix[:, kept], vocabulary.take(kept))
+
+
+def select_terms(
+    settings: TermSettings,
+    documents: int,
+    documents_with_term: np.ndarray,
+    count_uses: Callable[[], np.ndarray],
+) -> np.ndarray:
+    """The ascending columns that `min_df`, `max_df` and `max_features` keep."""
     fewest, most = (
         limit if isinstance(limit, int) else limit * documents
         for limit in (settings.min_df, settings.max_df)
     )
-    if fewest <= 1 and most >= documents and settings.max_features is None:
-        return counts
-    uses = _Uses(vocabulary, matrix.indices, matrix.indptr)
-    in_documents = _add_up(uses, copies)
-    kept = np.flatnonzero((in_documents >= fewest) & (in_documents <= most))
-    if settings.max_features is not None:
-        totals = _add_up(uses._replace(times=matrix.data), copies)[kept]
-        # NumPy's default sort, so that ties fall as they do in CountVectorizer.
-        kept = np.sort(kept[np.argsort(-totals)[: settings.max_features]])
-    return TermCounts(matrix[:, kept], vocabulary.take(kept))
+    kept = np.flatnonzero((documents_with_term >= fewest) & (documents_with_term <= most))
+    if settings.max_features is None:
+        return kept
+    # NumPy's default sort, so that equal counts fall as they do in CountVectorizer.
+    return np.sort(kept[np.argsort(-count_uses()[kept])[: settings.max_features]])
 
 
 def _add_up(uses: _Uses, copies: np.ndarray | None) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.terms.stop_words import ENGLISH_CONTENT, function_words
 
 SAMPLE_DOCUMENTS = 2000
@@ -79,7 +80,7 @@ def resolve_languages(
         elif name := NAMES.get(key.split("-")[0]):  # pt-BR, zh-Hans
             found.append(name)
         else:
-            raise ValueError(
+            raise InputError(
                 f"Unknown language {entry!r}. Use 'auto', 'multilingual', or one or a list of "
                 f"these names or their two-letter codes: {', '.join(sorted({*NAMES.values()}))}."
             )

@@ -10,13 +10,8 @@ from functools import cache, partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.corpus.chunks import (
-    BLOCK_CHUNKS,
-    map_strings,
-    map_threads,
-    row_blocks,
-    split_chunks,
-)
+from gpu_topics.corpus.chunks import BLOCK_CHUNKS, map_strings, row_blocks, split_chunks
+from gpu_topics.runtime.threads import map_threads
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words
 

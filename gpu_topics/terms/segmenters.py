@@ -7,6 +7,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_topics.runtime.errors import spell_argument
+
 HAN = r"\p{Han}"
 KANA = r"\p{Hiragana}\p{Katakana}ー\x{3099}\x{309A}"
 SOUTHEAST_ASIAN = {
@@ -74,6 +76,6 @@ def _icu(text: str) -> Iterable[str]:
         raise ImportError(
             "Splitting Japanese, Thai, Lao, Khmer or Burmese text into words needs an extra: "
             "pip install '.[icu]' in the checkout. To do without those words, name only the other "
-            "languages in language=."
+            f"languages in {spell_argument('language')}."
         ) from error
     return WordBreaker(text, "ja")  # the script chooses the dictionary, not the locale

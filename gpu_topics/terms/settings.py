@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
+from gpu_topics.runtime.errors import ArgumentError, InputError
+
 
 @dataclass(frozen=True)
 class TermSettings:
@@ -37,7 +39,7 @@ class TermSettings:
             if isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} must be a list, not the string {getattr(self, name)!r}.")
         if self.token_pattern is not None and re.compile(self.token_pattern).groups > 1:
-            raise ValueError("token_pattern may have one capturing group at most: use (?:...).")
+            raise InputError("token_pattern may have one capturing group at most: use (?:...).")
         # Plain tuples and numbers, so that settings hash, compare and go into JSON.
         plain = {
             "languages": tuple(self.languages),
@@ -50,6 +52,11 @@ class TermSettings:
         }
         for name, value in plain.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def limits_terms(self) -> bool:
+        """The types count: 1 is one document, and 1.0 is all of them."""
+        return repr((self.min_df, self.max_df, self.max_features)) != "(1, 1.0, None)"
 
     def unpruned(self) -> Self:
         """These settings with no limit on the vocabulary: for parts that are merged later."""
@@ -70,7 +77,7 @@ def _ngram_range(value: Any) -> tuple[int, int]:
     match value:
         case [Integral(), Integral()] if 1 <= int(value[0]) <= int(value[1]):
             return int(value[0]), int(value[1])
-    raise ValueError(
+    raise InputError(
         f"The n-gram range must be (low, high) with 1 <= low <= high, like (1, 2), not {value!r}."
     )
 
@@ -80,9 +87,10 @@ def _count_or_share(name: str, value: Any) -> int | float:
         return int(value)
     if isinstance(value, Real) and 0 <= float(value) <= 1:
         return float(value)
-    raise ValueError(
-        f"{name} must be a number of documents (an int) or a share of them (a float from 0 to 1), "
-        f"not {value!r}."
+    raise ArgumentError(
+        name,
+        f"must be a number of documents (an int) or a share of them (a float from 0 to 1), "
+        f"not {value!r}.",
     )
 
 
@@ -91,4 +99,4 @@ def _max_features(value: Any) -> int | None:
         return None
     if isinstance(value, Integral) and int(value) > 0:
         return int(value)
-    raise ValueError(f"max_features must be a positive int or None, not {value!r}.")
+    raise ArgumentError("max_features", f"must be a positive int or None, not {value!r}.")

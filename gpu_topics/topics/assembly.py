@@ -62,22 +62,6 @@ def best_examples(
     return device.to_host(best), device.to_host(scores[best])
 
 
-def assemble(
-    corpus: Corpus,
-    counts: TermCounts,
-    assignment: Assignment,
-    topic_of_leaf: np.ndarray,
-    geometry: Geometry,
-    ties: csr_matrix,
-    landmarks: Landmarks | None,
-    device: Device,
-) -> Topics:
-    """Topics that still lack their words. `counts` and `assignment` have a row for each text."""
-    terms = sum_terms(counts, assignment.leaves, len(topic_of_leaf), corpus.copies, device)
-    texts = corpus.texts.take(geometry.example_texts)
-    return assemble_sums(corpus, terms, texts, assignment, topic_of_leaf, geometry, ties, landmarks)
-
-
 def sum_terms(
     counts: TermCounts, leaves: np.ndarray, leaf_count: int, copies: np.ndarray, device: Device
 ) -> LeafTerms:
@@ -90,7 +74,7 @@ def sum_terms(
     )
 
 
-def assemble_sums(
+def assemble_topics(
     corpus: Corpus,
     terms: LeafTerms,
     example_texts: pa.Array,
@@ -100,8 +84,8 @@ def assemble_sums(
     ties: csr_matrix,
     landmarks: Landmarks | None,
 ) -> Topics:
-    """The part of `assemble` that reads no text of `corpus`."""
-    leaf_of_row, strength_of_row = for_rows(assignment, corpus.text_of_row)
+    """Topics that still lack their words. `assignment` has an entry for each text."""
+    leaf_of_row, strength_of_row = map(corpus.spread_to_rows, assignment)
     leaves = Leaves(
         np.bincount(leaf_of_row, minlength=len(topic_of_leaf)),
         terms.counts,
@@ -119,11 +103,4 @@ def assemble_sums(
         terms.texts_with_term < 2,
         Examples(corpus.first_row[geometry.example_texts], geometry.example_scores, example_texts),
         landmarks,
-    )
-
-
-def for_rows(assignment: Assignment, text_of_row: np.ndarray) -> Assignment:
-    """From an entry for each text to one for each row. A blank row, text -1, gets zeros."""
-    return Assignment(
-        *(np.append(column, column.dtype.type(0))[text_of_row] for column in assignment)
     )

@@ -1,6 +1,6 @@
 """`Topics`: the one immutable result of a fit, which tables, plots, edits and storage read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.clustering.levels import MergeOrder, cut, level_sizes, merge_order
 from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.errors import InputError
 
 OUTLIER_LEAF = 0
 NAME_WORDS = 4
@@ -98,6 +99,14 @@ class Topics:
         places = np.searchsorted(self.ids, topic_ids).clip(max=len(self.ids) - 1)
         return np.where(self.ids[places] == topic_ids, places, -1)
 
+    def check_id(self, topic: int) -> int:
+        """The id as an int, if there is such a topic."""
+        if topic not in self.words:
+            raise InputError(
+                f"There is no topic {topic!r}. The ids run from {self.ids[0]} to {self.ids[-1]}."
+            )
+        return int(topic)
+
     def sum_leaves(self, values: Any) -> Any:
         """Per-topic sums of an array or sparse matrix that has a row for each leaf."""
         return membership(self.positions(self.topic_of_leaf), len(self.ids)) @ values
@@ -110,6 +119,12 @@ class Topics:
     @cached_property
     def sizes(self) -> np.ndarray:
         return self.sum_leaves(self.leaves.sizes)
+
+    @cached_property
+    def largest_first(self) -> list[int]:
+        """The ids besides -1, by size."""
+        by_size = self.ids[np.argsort(-self.sizes, kind="stable")]
+        return by_size[by_size >= 0].tolist()
 
     @cached_property
     def term_counts(self) -> csr_matrix:
@@ -161,9 +176,6 @@ class Topics:
         return number_by_size(cut(self.order, count), self.leaves.sizes)
 
 
-Describe = Callable[[Topics], Topics]  # fills in `weights`, `words` and `aspects`
-
-
 def as_words(description: Any) -> Words:
     """From a text, a list of words or (word, weight) pairs, without empty padding."""
     items = [description] if isinstance(description, str) else description
@@ -190,8 +202,11 @@ def arrange(leaves: Leaves, topic_of_leaf: np.ndarray) -> tuple[MergeOrder, tupl
     return order, level_sizes(len(groups), len(np.unique(groups)))
 
 
-def with_topic_count(topics: Topics, count: int, describe: Describe) -> Topics:
-    """The same leaves cut into `count` topics. One that keeps its documents keeps its name."""
+def cut_topics(topics: Topics, count: int) -> Topics:
+    """The same leaves cut into `count` topics, with stale words.
+
+    A topic that keeps its documents keeps its custom name.
+    """
     if count == topics.count:
         return topics
     old, new = topics.topic_of_leaf, topics.grouping(count)
@@ -201,4 +216,4 @@ def with_topic_count(topics: Topics, count: int, describe: Describe) -> Topics:
         if np.array_equal(old == topic, new == successor):
             names[successor] = name
     sizes = tuple(sorted({*topics.level_sizes, count}, reverse=True))
-    return describe(replace(topics, topic_of_leaf=new, level_sizes=sizes, custom_names=names))
+    return replace(topics, topic_of_leaf=new, level_sizes=sizes, custom_names=names)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics
 
 
@@ -37,9 +38,9 @@ def document_table(
     if base is None:
         return table
     if len(base) != len(table):
-        raise ValueError(f"There are {len(table):,} documents but df has {len(base):,} rows.")
+        raise InputError(f"There are {len(table):,} documents but df has {len(base):,} rows.")
     if shared := [name for name in base.columns if name in table.columns and name != "Document"]:
-        raise ValueError(f"df already has the columns {shared}, which would be lost. Rename them.")
+        raise InputError(f"df already has the columns {shared}, which would be lost. Rename them.")
     return pd.concat(
         [base.reset_index(drop=True).drop(columns="Document", errors="ignore"), table], axis=1
     )

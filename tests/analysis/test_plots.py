@@ -3,7 +3,6 @@
 import copy
 import inspect
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +11,9 @@ from scipy.spatial.distance import pdist, squareform
 
 from gpu_topics import LSA, BERTopic
 from gpu_topics.corpus import as_texts, build_corpus
-from gpu_topics.models.visuals import Visuals
+from gpu_topics.models.plots import Plots
 from tests.support.browser import HOSTILE, chromium, opened
-from tests.support.invented_topics import invented_model
+from tests.support.invented_topics import invented_model, with_topics
 from tests.support.themes import themed_documents
 
 DOCS, EMBEDDINGS, THEMES = themed_documents(600, range(6))
@@ -48,7 +47,7 @@ def test_every_figure_shows_an_edited_name(count):
     model, embeddings = invented_model(texts, count)
     corpus = build_corpus(texts)
     counts = model.counter_.count(corpus.texts, model.result_.vocabulary)
-    model._memory = model._memory._replace(corpus=corpus, counts=counts)
+    model._memory = model._fitted.memory._replace(corpus=corpus, counts=counts)
     model.set_topic_labels({0: "Billing"})
     for name, figure in every_figure(model, texts, embeddings).items():
         assert "Billing" in figure.to_json(), name
@@ -63,7 +62,7 @@ def test_a_count_model_has_every_figure():
 def test_names_can_be_words_or_an_aspect(model):
     model = copy.copy(model)
     model.set_topic_labels({0: "Billing"})
-    model._topics = replace(model.result_, aspects={"Short": dict.fromkeys(range(6), "Brief")})
+    model = with_topics(model, aspects={"Short": dict.fromkeys(range(6), "Brief")})
     words = ", ".join(word for word, _ in model.get_topic(0)[:4])
     for choice, name in [(True, "Billing"), (False, f"0: {words}"), ("Short", "Brief")]:
         assert model.visualize_heatmap(custom_labels=choice).layout.yaxis.ticktext[0] == name
@@ -188,7 +187,7 @@ def test_hostile_text_stays_text_in_a_browser(tmp_path):
 def test_arguments_have_bertopics_names_and_order():
     theirs = pytest.importorskip("bertopic").BERTopic
     for name in (name for name in dir(theirs) if name.startswith("visualize_")):
-        ours, expected = (inspect.signature(getattr(kind, name)) for kind in (Visuals, theirs))
+        ours, expected = (inspect.signature(getattr(kind, name)) for kind in (Plots, theirs))
         assert list(ours.parameters) == list(expected.parameters), name
 
 

@@ -58,7 +58,7 @@ def unit_sum(values):
 @pytest.mark.parametrize("evolving", [False, True])
 def test_words_over_time_match_a_dense_reference(model, device, overall, evolving):
     topics, groups = model.result_, np.unique(YEARS, return_inverse=True)[1]
-    corpus, counts = model._counted(pa.array(DOCS, pa.large_string()))
+    corpus, counts = model._fitted.count_terms(pa.array(DOCS, pa.large_string()))
     device = copy.copy(device)
     device.memory_budget = 2_000_000  # several blocks
     documents = Documents(topics.labels, corpus.text_of_row, counts)

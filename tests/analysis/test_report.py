@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from gpu_topics import LDA, LSA, PLSA, BERTopic, load
 from gpu_topics.analysis.plots.layout import MAP_POINTS, label_places, lay_out, sample_rows
 from gpu_topics.analysis.report import by_class, by_period
 from gpu_topics.corpus import as_texts
-from tests.support.invented_topics import invented_model
+from tests.support.invented_topics import invented_model, with_topics
 from tests.support.themes import themed_documents
 
 DOCS, EMBEDDINGS, THEMES = themed_documents(400)
@@ -159,7 +158,7 @@ def test_count_models_map_their_own_documents_and_others(kind, report, tmp_path)
 
 def test_a_language_models_name_comes_with_words_and_goes_with_the_text(model, report):
     words = {**model.result_.words, 0: [("Mrs Zhou's rocket", 1.0)]}
-    named = model._with(replace(model.result_, words=words))
+    named = with_topics(model, words=words)
     (node,) = (node for node in report(named, DOCS)["nodes"] if node["id"] == 0)
     assert node["name"] == "Mrs Zhou's rocket" and model.get_topic(0)[0][0] in node["words"]
     assert "Zhou" not in str(report(named, DOCS, include_text=False))

@@ -14,7 +14,8 @@ import gpu_topics
 from gpu_topics import demo
 from gpu_topics.cli import main, streaming
 from gpu_topics.cli.files import delimited
-from gpu_topics.cli.messages import with_options
+from gpu_topics.cli.messages import command_line_messages
+from gpu_topics.runtime.errors import ArgumentError, spell_argument
 from tests.support.themes import theme_words, themed_documents
 from tests.support.tiny_encoder import save_tiny_encoder
 
@@ -103,7 +104,7 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
         ("fit nothing.csv --out out", "no file or folder nothing.csv"),
         ("fit ../tickets.csv --out out --text-column txt", "one of these: 'id', 'day', 'queue'"),
         ("fit ../tickets.csv --out out --class-column team", "Give --class-column one of"),
-        ("fit ../tickets.csv --out out --time-column day", "--time-format '%d/%m/%Y'"),
+        ("fit ../tickets.csv --out out --time-column day", "--time-format %d/%m/%Y"),
         ("fit ../tickets.csv --out out --time-format %Y", "needs a --time-column"),
         ("fit ../tickets.csv --out ../run", "exists. Choose another --out, or pass --overwrite"),
         ("fit ../tickets.csv --out ../tickets.npy/run", "Cannot write in"),
@@ -128,7 +129,7 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(run, home, monkeypatch, command, message):
-    monkeypatch.setattr("gpu_topics.models.bertopic.fit_topics", pytest.fail)
+    monkeypatch.setattr("gpu_topics.models.bertopic.fitting.fit_topics", pytest.fail)
     before = contents(home)
     output = run(f"{command} --quiet", 1)
     assert output.err.startswith("Error: ") and output.err.count("\n") == 1
@@ -261,11 +262,18 @@ def test_doctor_tries_a_kernel(run, cuda):
 
 
 def test_messages_name_options():
-    message = 'On this device, pass device="cpu" or nr_topics=5 to a/max_memory/b.'
-    assert (
-        with_options(message)
-        == "On this device, pass --device cpu or --topics 5 to a/max_memory/b."
-    )
+    error = ArgumentError("nr_topics", "is wrong for a/max_memory/b.")
+    with command_line_messages():
+        assert str(error) == "--topics is wrong for a/max_memory/b."
+        assert spell_argument("device", "cpu") == "--device cpu"
+        assert spell_argument("datetime_format", "%d %b") == "--time-format '%d %b'"
+    assert (error.argument, spell_argument("device", "cpu")) == ("nr_topics", 'device="cpu"')
+
+
+def test_a_fault_of_ours_is_not_shown_as_the_users_mistake(monkeypatch):
+    monkeypatch.setattr("gpu_topics.cli.models.new_model", lambda *_: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        main(["demo"])
 
 
 def test_help_imports_nothing_heavy():

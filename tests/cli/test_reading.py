@@ -15,7 +15,7 @@ from gpu_topics.cli.files import delimited, formats, records, source
 from gpu_topics.cli.files.cells import as_text
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
-from gpu_topics.cli.files.source import InputError
+from gpu_topics.runtime.errors import InputError
 
 ROWS = [
     ["id", "text", "note"],

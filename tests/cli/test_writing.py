@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gpu_topics.cli.files.writing import replacing, write_table
+from gpu_topics.cli.files.writing import write_table
+from gpu_topics.runtime.atomic import replacing
 
 
 def written(table, path):

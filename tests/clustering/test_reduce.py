@@ -151,7 +151,7 @@ def test_layout_does_not_depend_on_the_number_of_threads(monkeypatch):
     monkeypatch.setattr(cpu, "GROUPS_PER_TASK", 1)
     layouts = []
     for threads in (1, 3):
-        monkeypatch.setattr(cpu.numba.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setattr("pyarrow.cpu_count", lambda count=threads: count)
         layouts.append(lay_out(digits()[:700], Device(), n_epochs=20))
     np.testing.assert_array_equal(*layouts)
 

@@ -164,15 +164,15 @@ def test_a_full_disk_is_a_clear_error_and_harms_nothing(model_path, tmp_path):
 def test_only_old_shards_and_abandoned_drafts_are_removed(model_path, tmp_path):
     read_all(source_of(model_path, tmp_path))
     used = set(tmp_path.iterdir())
-    for name in ("old.shard", "old.shard-draft", "notes.txt"):
+    for name in ("old.shard", ".saving-old.shard", "notes.txt"):
         (tmp_path / name).touch()
     for file in tmp_path.iterdir():
         os.utime(file, (0, time.time() - 2 * shards.ABANDONED_AFTER))
-    (tmp_path / "new.shard-draft").touch()
+    (tmp_path / ".saving-new.shard").touch()
     read_all(source_of(model_path, tmp_path))
     assert remove_unused(tmp_path, 600) == sum(file.stat().st_size for file in used)
     left = {file.name for file in set(tmp_path.iterdir()) - used}
-    assert left == {"notes.txt", "new.shard-draft"}
+    assert left == {"notes.txt", ".saving-new.shard"}
 
 
 def test_an_unrecognizable_model_stores_nothing(tmp_path, caplog):

@@ -107,7 +107,7 @@ def test_copies_count_but_do_not_distort(model):
     assert ami(crowded.topics_[:400], model.topics_) == pytest.approx(1)
     assert sum(crowded.topic_sizes_.values()) == 900
     added = crowded.result_.term_counts.sum() - model.result_.term_counts.sum()
-    assert added == 500 * model._memory.counts[0].sum()
+    assert added == 500 * model._fitted.memory.counts[0].sum()
 
 
 def test_tables(model):
@@ -143,10 +143,10 @@ def test_a_small_budget_fits_a_sample_and_assigns_the_rest(device, caplog):
     docs, embeddings, labels = themed_documents(1500)
     model = fit(docs, embeddings, max_memory="1.4MB", device=device.name, engine="builtin")
     assert "assigned and counted" in caplog.text
-    assert len(model._memory.neighborhood.rows) < 750
+    assert len(model._fitted.memory.neighborhood.rows) < 750
     assert ami(labels, model.topics_) > 0.9
     assert model.transform(docs, embeddings)[0] == model.topics_
-    assert model.result_.term_counts.sum() == model._memory.counts.sum()
+    assert model.result_.term_counts.sum() == model._fitted.memory.counts.sum()
     with pytest.raises(MemoryError, match="Raise max_memory"):
         fit(max_memory=100_000)
 

@@ -1,6 +1,5 @@
 """The count models' maths against plain float64 references, on every device."""
 
-import numba
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
@@ -151,7 +150,7 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     monkeypatch.setattr(cpu, "WORK_PER_TASK", 500)
     fits = []
     for threads in (1, 2, 7):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setattr("pyarrow.cpu_count", lambda count=threads: count)
         mixture, scores = fit_lda(counts, even_priors(5), Learned(), Stopping(3, 0), 0, CPU)
         fits.append((mixture.term_counts.tobytes(), scores))
     assert fits[0] == fits[1] == fits[2]

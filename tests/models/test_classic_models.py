@@ -154,9 +154,7 @@ def test_tfidf_equals_scikit_learns_and_gives_keywords():
     assert keywords[0][0][0] == theirs.get_feature_names_out()[expected[0].argmax()]
     assert [w for _, w in keywords[0]] == pytest.approx(sorted(expected[0].data)[:-4:-1])
     assert fitted.keywords([]) == []
-    for method in (fitted.get_topic_info, lambda: fitted.predict_topics(docs)):
-        with pytest.raises(ValueError, match="finds no topics"):
-            method()
+    assert not {"get_topic_info", "predict_topics", "report", "topics_"} & set(dir(fitted))
 
 
 def test_lsa_is_the_svd_of_the_tfidf_matrix():

@@ -36,7 +36,7 @@ def test_stock_hdbscan_runs_on_our_stage(caplog):
     model = fit(hdbscan_model=stock)
     assert "stock HDBSCAN" in caplog.text
     assert not hasattr(stock, "labels_")
-    assert ami(stock.fit_predict(model._memory.neighborhood.layout), model.topics_) > 0.99
+    assert ami(stock.fit_predict(model._fitted.memory.neighborhood.layout), model.topics_) > 0.99
 
 
 def test_hdbscan_with_a_setting_we_lack_runs_as_it_is():
@@ -54,7 +54,9 @@ def test_umap_learn_and_hdbscan_objects():
     clusterer = hdbscan.HDBSCAN(min_cluster_size=30, metric="euclidean", prediction_data=True)
     model = fit(umap_model=usual, hdbscan_model=clusterer)
     assert not hasattr(clusterer, "labels_")
-    assert ami(clusterer.fit_predict(model._memory.neighborhood.layout), model.topics_) > 0.99
+    assert (
+        ami(clusterer.fit_predict(model._fitted.memory.neighborhood.layout), model.topics_) > 0.99
+    )
 
 
 def halves(text):
@@ -141,6 +143,8 @@ def test_zero_shot_needs_the_encoder():
 
 def test_seeds_steer_the_graph_but_not_the_rule():
     model = fit(seed_topic_list=[["rocket", "orbit"]], embedding_model=ThemeEncoder())
-    seeded, plain = (m._memory.neighborhood.graph.distances[LABELS == 0] for m in (model, fit()))
+    seeded, plain = (
+        m._fitted.memory.neighborhood.graph.distances[LABELS == 0] for m in (model, fit())
+    )
     assert seeded.mean() < 0.8 * plain.mean()
     assert model.transform(DOCS, EMBEDDINGS)[0] == model.topics_

@@ -1,11 +1,14 @@
 """A model of any size with no fit behind it, for tests of what is drawn from `Topics`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics import BERTopic
-from gpu_topics.models.core import FitMemory
+from gpu_topics.models.bertopic.state import FittedBertopic
+from gpu_topics.models.state import FitMemory
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
 from gpu_topics.terms.counter import TermCounter
@@ -43,8 +46,15 @@ def invented_model(texts, topic_count, leaf_count=None):
         np.zeros(counts.shape[1], bool),
         Examples(np.arange(leaves), np.ones(leaves, np.float32), texts[:leaves]),
     )
-    model = BERTopic(device="cpu", verbose=False)
-    model._topics = describe(topics, WordSettings(), Device())
-    model._memory = FitMemory(texts, None, None)
-    model.counter_ = TermCounter(TermSettings(("chinese",)))
+    state = FittedBertopic(
+        topics=describe(topics, WordSettings(), Device()),
+        memory=FitMemory(texts, None, None),
+        counter=TermCounter(TermSettings(("chinese",))),
+    )
+    model = BERTopic(device="cpu", verbose=False)._with_state(state)
     return model, centers[leaf_of_row] + rng.normal(0, 0.1, (rows, DIMENSION)).astype(np.float32)
+
+
+def with_topics(model, **changes):
+    """The model with other values in some fields of its `Topics`."""
+    return model._with_state(replace(model._fitted, topics=replace(model.result_, **changes)))

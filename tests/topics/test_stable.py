@@ -168,7 +168,7 @@ def test_updates_from_text_alone(tmp_path):
 
 
 def test_edits_and_batches_run_on_cuda(fitted, cuda, monkeypatch):
-    monkeypatch.setattr("gpu_topics.models.core.select_device", lambda *_: cuda)
+    monkeypatch.setattr("gpu_topics.models.estimator.select_device", lambda *_: cuda)
     model = copy.copy(fitted)
     batch = add(model, 60, [0, 4])
     docs, embeddings = OLD.docs + batch.docs, np.vstack([OLD.embeddings, batch.embeddings])

@@ -125,8 +125,8 @@ def test_each_truncated_or_missing_file_is_named(folder):
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
     manifest = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(manifest | {"format_version": 2}))
-    with pytest.raises(ModelFileError, match=r"version 2.*Upgrade"):
+    (folder / "model.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    with pytest.raises(ModelFileError, match=r"version 99.*Upgrade"):
         load(folder)
 
 

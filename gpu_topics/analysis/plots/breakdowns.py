@@ -16,6 +16,7 @@ from gpu_topics.analysis.plots.figure import (
     label,
 )
 from gpu_topics.analysis.plots.style import color_in_turn
+from gpu_topics.runtime.errors import InputError
 
 
 def over_time(table: pd.DataFrame, names: Names, normalize: bool, frame: Frame) -> Figure:
@@ -47,7 +48,7 @@ def per_class(table: pd.DataFrame, names: Names, normalize: bool, frame: Frame) 
 def _groups(table: pd.DataFrame, column: str, method: str) -> tuple[np.ndarray, pd.Index]:
     needed = ["Topic", "Words", "Frequency", column]
     if not set(needed) <= set(getattr(table, "columns", ())):
-        raise ValueError(f"Pass the table that {method} gives, with the columns {needed}.")
+        raise InputError(f"Pass the table that {method} gives, with the columns {needed}.")
     return pd.factorize(table[column], sort=True)
 
 

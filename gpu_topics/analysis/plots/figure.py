@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from gpu_topics.analysis.plots.style import readable_name
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.topics.result import NAME_WORDS, Topics
 
 if TYPE_CHECKING:
@@ -56,16 +55,15 @@ def named_topics(
     """
     if chosen is None:
         if largest is not None and largest < 1:
-            raise ValueError(f"top_n_topics must be at least 1, not {largest}.")
-        by_size = topics.ids[np.argsort(-topics.sizes, kind="stable")]
-        chosen = np.sort(by_size[by_size >= 0][:largest]).tolist()
+            raise ArgumentError("top_n_topics", f"must be at least 1, not {largest}.")
+        chosen = sorted(topics.largest_first[:largest])
     chosen = list(chosen)
     if not chosen or (unknown := [topic for topic in chosen if topic not in topics.words]):
         problem = f"There is no topic {unknown[0]!r}" if chosen else "No topic is chosen"
-        raise ValueError(f"{problem}. The ids run from {topics.ids[0]} to {topics.ids[-1]}.")
+        raise InputError(f"{problem}. The ids run from {topics.ids[0]} to {topics.ids[-1]}.")
     if isinstance(custom_labels, str):
         if custom_labels not in topics.aspects:
-            raise ValueError(
+            raise InputError(
                 f"There is no aspect {custom_labels!r}. The model has {list(topics.aspects)}."
             )
         described = topics.aspects[custom_labels].items()

@@ -16,6 +16,7 @@ from gpu_topics.analysis.plots.figure import (
     label_axis,
 )
 from gpu_topics.analysis.plots.style import color_in_turn
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics
 
 
@@ -36,7 +37,7 @@ def merges_of(topics: Topics, table: pd.DataFrame) -> list[Merge]:
     )
     joined = {child for merge in merges for child in merge[1:3]} - {m.parent for m in merges}
     if topics.count > 1 and joined != set(topics.ids.tolist()) - {-1}:
-        raise ValueError(
+        raise InputError(
             f"hierarchical_topics joins {len(joined):,} topics that are not this model's "
             f"{topics.count:,}. Call hierarchical_topics() again after changing the topics."
         )
@@ -47,7 +48,7 @@ def dendrogram(
     merges: list[Merge], names: Names, is_sideways: bool, threshold: float | None, frame: Frame
 ) -> Figure:
     if -1 in names:
-        raise ValueError("Topic -1 holds the outliers and has no place in the tree: leave it out.")
+        raise InputError("Topic -1 holds the outliers and has no place in the tree: leave it out.")
     merges = list(_pruned(merges, names))
     under = {topic: [topic] for topic in names}
     for merge in merges:

@@ -98,3 +98,10 @@ def label_places(points: np.ndarray, groups: np.ndarray, count: int) -> np.ndarr
     centers = members.groupby(level=0).median()
     radii = distances(everyone, centers).groupby(level=0).quantile(0.75)
     return centers.assign(radius=radii).reindex(range(count)).to_numpy(np.float64)
+
+
+def scatter_equal_vectors(vectors: np.ndarray, device: Device) -> Array:
+    """Unit vectors with a little noise. Equal ones would share neighbours, and form a star."""
+    vectors = normalized(vectors, Device())
+    vectors += np.random.default_rng(0).normal(0, 0.02 / vectors.shape[1] ** 0.5, vectors.shape)
+    return device.asarray(normalized(vectors, Device()), device.vector_dtype)

@@ -8,6 +8,7 @@ from gpu_topics.analysis.plots.maps import annotations, map_axes
 from gpu_topics.analysis.plots.style import topic_colors
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.topics.result import Topics
 
 FEW_TOPICS = 30  # up to here a projection keeps distances; UMAP needs more neighbours
@@ -55,7 +56,9 @@ def heatmap(
         from scipy.spatial.distance import squareform
 
         if not 0 < clusters < len(names):
-            raise ValueError(f"n_clusters must be less than the {len(names)} topics: {clusters}.")
+            raise ArgumentError(
+                "n_clusters", f"must be less than the {len(names)} topics: {clusters}."
+            )
         distances = np.sqrt(squareform(1 - similarities, checks=False).clip(min=0))
         order = np.argsort(fcluster(ward(distances), clusters, "maxclust"), kind="stable")
     labels = np.array(list(names.values()), object)[order].tolist()

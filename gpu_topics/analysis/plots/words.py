@@ -18,6 +18,7 @@ from gpu_topics.analysis.plots.figure import (
     label,
 )
 from gpu_topics.analysis.plots.style import color_in_turn
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics
 
 COLUMNS = 4
@@ -77,14 +78,14 @@ def term_rank(
 
 def distribution(names: Names, probabilities: np.ndarray, least: float, frame: Frame) -> Figure:
     if probabilities.shape != (len(names),):
-        raise ValueError(
+        raise InputError(
             f"One document's probabilities for the {len(names):,} topics are needed, not the shape "
             f"{probabilities.shape}. Take a row of approximate_distribution(docs)[0], or of "
             "probabilities_ with calculate_probabilities=True."
         )
     shown = np.argsort(-probabilities, kind="stable")[: (probabilities >= least).sum()]
     if not len(shown):
-        raise ValueError(
+        raise InputError(
             f"The largest probability is {probabilities.max():.3g}. "
             f"Lower min_probability from {least} to see it."
         )
@@ -96,7 +97,7 @@ def distribution(names: Names, probabilities: np.ndarray, least: float, frame: F
 def token_table(names: Names, tokens: list[str], weights: np.ndarray, normalize: bool) -> Any:
     """A pandas Styler with a row for each topic that has any weight, and a column for each word."""
     if weights.shape != (len(tokens), len(names)):
-        raise ValueError(
+        raise InputError(
             f"The document has {len(tokens):,} words and the model {len(names):,} topics, but the "
             f"matrix has the shape {weights.shape}. Pass this document's entry of "
             "approximate_distribution(docs, calculate_tokens=True)[1]."

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 from gpu_topics.analysis.timestamps import as_column, bin_timestamps, parse_timestamps
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.words.choice import top_entries
 
@@ -75,7 +76,7 @@ def by_period(timestamps: Any) -> Periods:
     """The shortest calendar periods of which few enough span the times; else equal steps."""
     times = parse_timestamps(timestamps)
     if times.isna().all():
-        raise ValueError(f"All {len(times):,} timestamps are missing.")
+        raise InputError(f"All {len(times):,} timestamps are missing.")
     if times.dtype.kind == "M":
         dates = pd.DatetimeIndex(times).tz_localize(None)
         has_hours = (dates.dropna() != dates.dropna().normalize()).any()

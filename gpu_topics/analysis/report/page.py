@@ -3,10 +3,11 @@
 import base64
 import hashlib
 import html
-import uuid
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+
+from gpu_topics.runtime.atomic import replacing
 
 SCRIPTS = ("model.js", "elements.js", "labels.js", "map.js", "table.js", "details.js", "main.js")
 
@@ -24,13 +25,8 @@ def write_page(path: Path, title: str, content: bytes) -> None:
         script=script,
         script_hashes=f"{_hash(plotly)} {_hash(script)}",
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    staging = path.with_name(f".saving-{uuid.uuid4().hex}")
-    try:
-        staging.write_bytes(page.encode(errors="replace"))
-        staging.replace(path)
-    finally:
-        staging.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode(errors="replace"))
 
 
 def _read(name: str) -> str:

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.cli.files.cells import TEXT
-from gpu_topics.cli.files.source import InputError, Source
+from gpu_topics.cli.files.source import Source
+from gpu_topics.runtime.errors import InputError
 
 HEAD_ROWS = 30  # searched for the header
 NAMES_SHOWN = 30

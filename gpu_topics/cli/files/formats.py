@@ -22,10 +22,10 @@ from gpu_topics.cli.files.source import (
     BATCH_ROWS,
     COMPRESSED,
     FIELD_LIMIT,
-    InputError,
     Source,
 )
 from gpu_topics.cli.files.workbook import read_workbook
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 
 SUFFIXES = {

@@ -10,7 +10,8 @@ from gpu_topics.cli.files.cells import TEXT, as_text
 from gpu_topics.cli.files.columns import find_column, folded, guess_text_column, is_text
 from gpu_topics.cli.files.formats import find_sources, read_source
 from gpu_topics.cli.files.options import ReadOptions
-from gpu_topics.cli.files.source import InputError, Source
+from gpu_topics.cli.files.source import Source
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log, progress_bar
 
 SAMPLE_ROWS = 2000

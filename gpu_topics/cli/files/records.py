@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from gpu_topics.cli.files.cells import TEXT, narrowed
 from gpu_topics.cli.files.columns import listed
-from gpu_topics.cli.files.source import BATCH_CHARACTERS, BATCH_ROWS, InputError, Source
+from gpu_topics.cli.files.source import BATCH_CHARACTERS, BATCH_ROWS, Source
+from gpu_topics.runtime.errors import InputError
 
 NESTING_LIMIT = 100
 ONE_LINE_RECORDS = re.compile(r'\s*[{"].*[}"][ \t]*\n\s*[{"]')

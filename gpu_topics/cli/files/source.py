@@ -13,6 +13,7 @@ from typing import IO
 import pyarrow as pa
 
 from gpu_topics.cli.files.options import ReadOptions
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -22,10 +23,6 @@ FIELD_LIMIT = 10_000_000  # characters in a cell
 LINE_LIMIT = 5 * FIELD_LIMIT
 SAMPLE_BYTES = 1 << 17
 SAMPLES_SEARCHED = 512  # for one that is not plain ASCII, which would tell no encoding
-
-
-class InputError(ValueError):
-    """An input cannot be read as it stands. The message names the place and the fix."""
 
 
 @dataclass

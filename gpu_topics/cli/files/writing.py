@@ -1,10 +1,7 @@
 """Writes tables as CSV for spreadsheets or as exact Parquet, all or nothing."""
 
 import codecs
-import os
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -19,20 +16,6 @@ from gpu_topics.cli.files.source import BATCH_ROWS
 
 FORMULA = r"^[=+\-@]"
 NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%?$"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A name to write under, which takes the place of `path` if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name}")
-    try:
-        yield draft
-        with open(draft, "rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_table(tables: Iterable[pa.Table], path: Path) -> None:

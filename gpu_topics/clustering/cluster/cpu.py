@@ -1,7 +1,6 @@
 """The walks of the kd-tree on a CPU: kernels/boruvka.cu with SIMD lanes across each leaf."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -10,6 +9,7 @@ from numpy import float32
 
 from gpu_topics.clustering.cluster.boruvka import Round
 from gpu_topics.clustering.cluster.kdtree import LEAF, KdTree
+from gpu_topics.runtime.threads import map_threads
 
 POINTS_PER_TASK = 4096
 STACK = 32  # one pending node for each level
@@ -37,8 +37,7 @@ def in_parallel(search: Callable[..., None], count: int, *arguments: Any) -> Non
     def run(start: int) -> None:
         search(start, min(start + POINTS_PER_TASK, count), *arguments)
 
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
-        list(pool.map(run, range(0, count, POINTS_PER_TASK)))
+    map_threads(run, range(0, count, POINTS_PER_TASK))
 
 
 @inlined

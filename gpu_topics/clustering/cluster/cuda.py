@@ -6,6 +6,7 @@ from gpu_topics.clustering.cluster.boruvka import Round
 from gpu_topics.clustering.cluster.kdtree import KdTree
 from gpu_topics.runtime.device import Array, CudaDevice
 from gpu_topics.runtime.device.cuda import import_cuml
+from gpu_topics.runtime.errors import InputError, spell_argument
 
 BLOCK = 128  # as in boruvka.cu
 CUML_MOST_SAMPLES = 1023
@@ -40,9 +41,9 @@ class CudaSearches:
 def cuml_edges(layout: Array, min_samples: int, device: CudaDevice) -> np.ndarray:
     """(n - 1, 3) on the host: each edge's two ends and its weight, in no promised order."""
     if min_samples > CUML_MOST_SAMPLES:
-        raise ValueError(
+        raise InputError(
             f"cuML takes min_samples up to {CUML_MOST_SAMPLES}, not {min_samples}: lower it, or "
-            'pass engine="builtin".'
+            f"pass {spell_argument('engine', 'builtin')}."
         )
     # Only the tree is read, and that does not depend on min_cluster_size.
     model = import_cuml(device).HDBSCAN(

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from gpu_topics.clustering.cluster.spanning import SpanningTree
+from gpu_topics.runtime.errors import ArgumentError, InputError
 
 
 class CondensedTree(NamedTuple):
@@ -24,7 +25,7 @@ class CondensedTree(NamedTuple):
 def condense(tree: SpanningTree, min_cluster_size: int) -> CondensedTree:
     """The hierarchy in which a split counts only if both sides have `min_cluster_size` points."""
     if min_cluster_size < 2:
-        raise ValueError(f"min_cluster_size must be at least 2, not {min_cluster_size}.")
+        raise ArgumentError("min_cluster_size", f"must be at least 2, not {min_cluster_size}.")
     count = len(tree.weights) + 1
     most = 2 * (count // min_cluster_size) + 1
     parents, births, sizes = np.full(most, -1, np.int32), np.zeros(most), np.zeros(most, np.int32)
@@ -56,7 +57,7 @@ def select_clusters(condensed: CondensedTree, method: str) -> tuple[np.ndarray, 
         point's density as a share of its cluster's highest, and 0 for noise.
     """
     if method not in ("leaf", "eom"):
-        raise ValueError(f'The selection method must be "leaf" or "eom", not {method!r}.')
+        raise InputError(f'The selection method must be "leaf" or "eom", not {method!r}.')
     parents, births, sizes, homes, densities = condensed
     clusters, above = len(parents), parents[:-1]
     if method == "leaf":

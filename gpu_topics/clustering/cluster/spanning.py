@@ -9,6 +9,7 @@ from gpu_topics.clustering.cluster.cpu import CpuSearches
 from gpu_topics.clustering.cluster.cuda import CudaSearches, cuml_edges
 from gpu_topics.clustering.cluster.kdtree import build_kdtree
 from gpu_topics.runtime.device import Array, CudaDevice, Device, Engine
+from gpu_topics.runtime.errors import ArgumentError, InputError
 
 LARGEST_COORDINATE = 1e16  # squared distances stay finite in float32
 
@@ -30,13 +31,13 @@ def spanning_tree(layout: Array, min_samples: int, device: Device, engine: Engin
             or to the farthest if there are fewer.
     """
     if min_samples < 1:
-        raise ValueError(f"min_samples must be at least 1, not {min_samples}.")
+        raise ArgumentError("min_samples", f"must be at least 1, not {min_samples}.")
     xp = device.xp
     layout = device.asarray(layout, np.float32)
     if len(layout) < 2:
         return SpanningTree(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
     if not bool((xp.abs(layout) < LARGEST_COORDINATE).all()):
-        raise ValueError(
+        raise InputError(
             f"The points to cluster hold NaN or values beyond {LARGEST_COORDINATE:g}: "
             "check the step that reduced them."
         )

@@ -5,10 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpu_topics.clustering.neighbors import nearest
-from gpu_topics.embedding.sources import VectorSource
-from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Array, Device
-from gpu_topics.runtime.progress import is_verbose, progress_bar, verbosity
 
 TYPICAL_STRENGTH = 0.9
 
@@ -52,18 +49,3 @@ def judge(rows: np.ndarray, similarities: np.ndarray, landmarks: Landmarks) -> A
     leaves = np.where(heights >= 0, landmarks.leaves[rows], 0).astype(np.int32)
     strengths = np.tanh(heights * np.arctanh(TYPICAL_STRENGTH)) * (leaves > 0)
     return Assignment(leaves, np.abs(strengths, dtype=np.float32))
-
-
-def assign_in_batches(
-    source: VectorSource, positions: np.ndarray, landmarks: Landmarks, device: Device
-) -> Assignment:
-    """Assigns any number of texts in bounded memory."""
-    step = device.rows_per_batch(4 * source.dimension)
-    parts = [Assignment(np.zeros(0, np.int32), np.zeros(0, np.float32))]
-    with progress_bar("Assigning", len(positions)) as advance:
-        for part in batches(len(positions), step):
-            with verbosity(is_verbose() and len(positions) <= step):  # one bar for all batches
-                vectors = source.read(positions[part])
-            parts.append(assign(vectors, landmarks, device))
-            advance(len(vectors))
-    return Assignment(*map(np.concatenate, zip(*parts, strict=True)))

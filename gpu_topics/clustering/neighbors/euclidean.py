@@ -13,6 +13,7 @@ import numpy as np
 from gpu_topics.clustering.neighbors.search import KnnGraph, build_graph, closest, with_self_first
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.vectors import TEMPORARY_BYTES, float_batches
 
 RESOLUTION = 2**-5  # neighbours this near, relative to the centre, have errors of 1% in float16
@@ -65,7 +66,7 @@ def _checked_data(matrix: Any, device: Device) -> Array:
     for start, batch in float_batches(matrix, device):
         usable = device.to_host((device.xp.abs(batch) <= LARGEST_VALUE).all(axis=1))
         if not usable.all():
-            raise ValueError(
+            raise InputError(
                 f"Row {start + usable.argmin()} holds NaN, infinity or a value beyond "
                 f"{LARGEST_VALUE}. Drop that row or rescale the data."
             )

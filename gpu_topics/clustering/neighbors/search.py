@@ -9,6 +9,7 @@ from gpu_topics.clustering.neighbors.cuda_search import euclidean_points, inner_
 from gpu_topics.clustering.neighbors.nn_descent import LARGEST_K, nn_descent
 from gpu_topics.clustering.neighbors.recall import RECALL_FLOOR
 from gpu_topics.runtime.device import Array, CudaDevice, Device
+from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
 
 METRICS = ("cosine", "euclidean")
 METHODS = ("auto", "exact", "nn_descent")
@@ -65,7 +66,7 @@ def nearest(queries: Array, base: Array, k: int, device: Device) -> tuple[Array,
         lower index, and a query's result does not depend on the other queries.
     """
     if queries.shape[1] != base.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"The queries have {queries.shape[1]} dimensions, but the vectors searched have "
             f"{base.shape[1]}: embed both with the same model."
         )
@@ -111,18 +112,18 @@ def with_self_first(indices: Array, distances: Array, device: Device) -> KnnGrap
 def check_graph_arguments(count: int, k: int, metric: str, method: str, device: Device) -> None:
     for name, value, choices in (("metric", metric, METRICS), ("method", method, METHODS)):
         if value not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+            raise ArgumentError(name, f"must be one of {', '.join(choices)}, not {value!r}.")
     _check_k(k, count, device)
 
 
 def _check_k(k: int, count: int, device: Device) -> None:
     if not isinstance(k, int | np.integer) or not 1 <= k <= count:
-        raise ValueError(
+        raise InputError(
             f"The number of neighbours must be a whole number from 1 to the number of points "
             f"({count}), not {k!r}."
         )
     if isinstance(device, CudaDevice) and k > LARGEST_K:
-        raise ValueError(
+        raise InputError(
             f"CUDA finds at most {LARGEST_K} neighbours, not {k}: ask for fewer, "
-            'or pass device="cpu".'
+            f"or pass {spell_argument('device', 'cpu')}."
         )

@@ -1,7 +1,6 @@
 """One epoch of the layout on a CPU: kernels/umap_epoch.cu with SIMD lanes for threads."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
@@ -16,6 +15,7 @@ from gpu_topics.clustering.reduce.epoch import (
     VARIANCE_DECAY,
     Epoch,
 )
+from gpu_topics.runtime.threads import thread_count, thread_pool
 
 GROUPS_PER_TASK = 32  # fewer are not worth waking a thread for
 
@@ -27,16 +27,12 @@ def optimize(layout: np.ndarray, neighbors: np.ndarray, epochs: Iterable[Epoch])
     groups = -(-count // GROUP)
     moved = np.empty_like(layout)
     moments = np.zeros((groups, 2, dim, GROUP), float32)
-    tasks = min(numba.config.NUMBA_NUM_THREADS, -(-groups // GROUPS_PER_TASK))  # type: ignore[attr-defined]
+    tasks = min(thread_count(), -(-groups // GROUPS_PER_TASK))
     shares = [(groups * task // tasks, groups * (task + 1) // tasks) for task in range(tasks)]
-    with ThreadPoolExecutor(tasks) as pool:
+    with thread_pool() as map_tasks:
         for number, epoch in enumerate(epochs):
-            phase = neighbors[number % len(neighbors)]
-            arguments: tuple = (layout, phase, moments, moved, *epoch)
-            others = [pool.submit(move_groups, *share, *arguments) for share in shares[1:]]
-            move_groups(*shares[0], *arguments)
-            for other in others:
-                other.result()
+            arguments = (layout, neighbors[number % len(neighbors)], moments, moved, *epoch)
+            map_tasks(lambda task: move_groups(*task), [share + arguments for share in shares])
             layout, moved = moved, layout
     return layout
 

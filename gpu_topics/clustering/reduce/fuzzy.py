@@ -6,6 +6,7 @@ import numpy as np
 
 from gpu_topics.clustering.neighbors import KnnGraph
 from gpu_topics.runtime.device import Array, Device, Sparse
+from gpu_topics.runtime.errors import InputError
 
 BISECTION_STEPS = 14  # on the logarithm of sigma, which they find to about 0.1%
 SMALLEST_SIGMA = 1e-3  # times a point's mean distance to its neighbours
@@ -24,7 +25,7 @@ def fuzzy_graph(graph: KnnGraph, device: Device) -> Sparse:
     if width == 0:
         return device.sparse.csr_matrix((count, count), dtype=np.float32)
     if 2 * count * width >= 2**31:
-        raise ValueError(
+        raise InputError(
             f"{count:,} points with {width + 1} neighbours each could make over 2**31 edges: "
             f"lower n_neighbors to {(2**30 - 1) // count + 1}, or fit on a sample."
         )

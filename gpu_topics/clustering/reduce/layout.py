@@ -16,6 +16,7 @@ from gpu_topics.clustering.reduce.epoch import (
 )
 from gpu_topics.clustering.reduce.start import start_layout
 from gpu_topics.runtime.device import Array, CudaDevice, Device, Engine, Sparse
+from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.runtime.progress import progress_bar
 
 FEWEST_EPOCHS, MOST_EPOCHS = 100, 200
@@ -52,11 +53,11 @@ def umap_layout(
         (n, n_components) float32 on the device, the same for the same input and seed.
     """
     if n_components < 1:
-        raise ValueError(f"n_components must be at least 1, not {n_components}.")
+        raise ArgumentError("n_components", f"must be at least 1, not {n_components}.")
     if not 0 <= min_dist <= 1:
-        raise ValueError(f"min_dist must be between 0 and 1, not {min_dist}.")
+        raise ArgumentError("min_dist", f"must be between 0 and 1, not {min_dist}.")
     if n_epochs is not None and n_epochs < 1:
-        raise ValueError(f"n_epochs must be at least 1, not {n_epochs}.")
+        raise ArgumentError("n_epochs", f"must be at least 1, not {n_epochs}.")
     rng = np.random.default_rng(seed)
     start = start_layout(vectors, fuzzy, n_components, rng, device)
     if fuzzy.nnz == 0:

@@ -1,7 +1,7 @@
 """kernels/e_step.cu on a CPU. The results do not depend on the number of threads."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any
 
 import numba
@@ -18,6 +18,7 @@ from gpu_topics.models.classic.lanes import (
     store,
     total,
 )
+from gpu_topics.runtime.threads import thread_count, thread_pool
 
 LEAST_SHARE = 1e-9  # these three are explained in the kernel
 LEAST_WEIGHT = 1e-14
@@ -46,24 +47,23 @@ def run(
     term_counts = np.zeros(table.shape, float32) if collects else None
     work = documents.indptr + 4 * np.arange(rows + 1)
     tasks = 1 + int(work[-1]) * width // WORK_PER_TASK
-    threads = min(tasks, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    threads = min(tasks, thread_count())
     tasks = min(tasks, TASKS_PER_THREAD * threads)
     edges = np.searchsorted(work, np.arange(tasks + 1) * work[-1] // tasks)
     model = (table, prior[None], is_variational, sweeps, float32(tolerance))
 
-    def infer(first: int, last: int) -> None:
-        infer_rows(first, last, *documents, *model, topic_counts, weights, ratios, scores)
+    def infer(rows: tuple[int, int]) -> None:
+        infer_rows(*rows, *documents, *model, topic_counts, weights, ratios, scores)
 
-    def collect(first: int, last: int) -> None:
-        collect_terms(first, last, *documents[:2], ratios, weights, table, term_counts)
+    def collect(terms: tuple[int, int]) -> None:
+        collect_terms(*terms, *documents[:2], ratios, weights, table, term_counts)
 
-    with ThreadPoolExecutor(threads) as pool:
-        each: Any = pool.map if threads > 1 else map
-        list(each(infer, edges[:-1], edges[1:]))
+    with thread_pool() as map_tasks:
+        map_tasks(infer, pairwise(edges))
         if collects and len(ratios):
             sample = np.sort(documents.indices[:: 1 + len(ratios) // 4096])
             cuts = sample[np.arange(1, threads) * len(sample) // threads].tolist()
-            list(each(collect, [0, *cuts], [*cuts, len(table)]))
+            map_tasks(collect, pairwise([0, *cuts, len(table)]))
     return weights, scores, term_counts
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from gpu_topics.runtime.device import Array, CudaDevice, Device
+from gpu_topics.runtime.errors import InputError, spell_argument
 
 PADDING = 8
 MOST_CUDA_TOPICS = 1024  # a warp holds four rows of topics in its registers
@@ -101,8 +102,9 @@ def _run_kernel(
 ) -> tuple[Array, Array, Array | None]:
     xp, (rows, width) = device.xp, topic_counts.shape
     if width > MOST_CUDA_TOPICS:
-        raise ValueError(
-            f'A GPU takes at most {MOST_CUDA_TOPICS:,} topics. Ask for fewer, or pass device="cpu".'
+        raise InputError(
+            f"A GPU takes at most {MOST_CUDA_TOPICS:,} topics. "
+            f"Ask for fewer, or pass {spell_argument('device', 'cpu')}."
         )
     weights, scores = xp.empty_like(topic_counts), xp.empty(rows, np.float64)
     sums = xp.zeros((len(table) if collects else 1, 4, width // 4), np.uint64)

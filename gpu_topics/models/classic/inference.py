@@ -8,6 +8,7 @@ from gpu_topics.models.classic.dirichlet import Priors, term_weights
 from gpu_topics.models.classic.e_step import Documents, Sweeps, documents_of, e_step, padded
 from gpu_topics.models.classic.training import Mixture, term_probabilities
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.errors import InputError
 
 FOLD_IN = Sweeps(100, 1e-3)
 
@@ -37,7 +38,7 @@ def perplexity(counts: csr_matrix, mixture: Mixture, device: Device) -> float:
     topics = mixture.term_counts.shape[1]
     seen, unseen = split_words_in_half(counts)
     if not unseen.nnz:
-        raise ValueError("The documents hold too few of the model's words for a perplexity.")
+        raise InputError("The documents hold too few of the model's words for a perplexity.")
     prior = mixture.priors.documents if mixture.priors else None
     smoothing = mixture.priors or Priors(np.full(topics, 1 / topics), 1 / topics)
     smoothed = padded(mixture.term_counts + np.float32(smoothing.terms), device)

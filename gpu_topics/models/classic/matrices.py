@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix, issparse
 
 from gpu_topics.corpus import Corpus, as_texts
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError
 
 LARGEST_COUNT = 1e9  # the E-step squares a topic's count in float32
 
@@ -25,7 +26,7 @@ def as_counts(matrix: Any) -> csr_matrix:
     counts = Device().csr(matrix)
     least, most = counts.data.min(initial=1), counts.data.max(initial=1)
     if not 0 <= least <= most <= LARGEST_COUNT:
-        raise ValueError(
+        raise InputError(
             f"Counts must be numbers from 0 to {LARGEST_COUNT:.0e}, but the matrix holds "
             f"{most if least >= 0 else least}. Pass word counts, as from CountVectorizer."
         )
@@ -46,12 +47,12 @@ def column_names(vocabulary: Any, count: int) -> pa.LargeStringArray:
         return column_numbers(count)
     if isinstance(vocabulary, dict):
         if sorted(vocabulary.values()) != list(range(len(vocabulary))):
-            raise ValueError("A vocabulary that is a dict maps each word to a column, from 0 up.")
+            raise InputError("A vocabulary that is a dict maps each word to a column, from 0 up.")
         vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
     names = as_texts(vocabulary)
     distinct = pc.count_distinct(names).as_py()
     if not len(names) == distinct == count:
-        raise ValueError(
+        raise InputError(
             f"The matrix has {count:,} columns, but vocabulary has {len(names):,} words, "
             f"{distinct:,} of them different. Give one word for each column."
         )

@@ -11,7 +11,7 @@ from gpu_topics.models.classic.blocks import lengths_of
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts
-from gpu_topics.topics.assembly import Geometry, assemble, best_examples
+from gpu_topics.topics.assembly import Geometry, assemble_topics, best_examples, sum_terms
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.words.choice import WordSettings, with_weights
 
@@ -51,7 +51,9 @@ def summarize(
     geometry = Geometry(_centers(weights), *examples)
     topic_of_leaf = np.arange(-1, leaf_count - 1, dtype=np.int32)
     ties = csr_matrix((leaf_count, leaf_count), dtype=np.float32)
-    topics = assemble(corpus, counts, assignment, topic_of_leaf, geometry, ties, None, device)
+    terms = sum_terms(counts, assignment.leaves, leaf_count, corpus.copies, device)
+    texts = corpus.texts.take(geometry.example_texts)
+    topics = assemble_topics(corpus, terms, texts, assignment, topic_of_leaf, geometry, ties, None)
     return with_weights(topics, weights[topics.ids + 1], WordSettings(word_count), device)
 
 

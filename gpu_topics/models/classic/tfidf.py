@@ -10,9 +10,17 @@ from gpu_topics.runtime.device import Device
 BYTES_PER_ENTRY = 32  # with the temporaries
 
 
+def count_documents(counts: csr_matrix) -> np.ndarray:
+    """How many rows have each term."""
+    return np.bincount(counts.indices, minlength=counts.shape[1])
+
+
+def smooth_idf(documents_with_term: np.ndarray, documents: int) -> np.ndarray:
+    return (1 + np.log((1 + documents) / (1 + documents_with_term))).astype(np.float32)
+
+
 def inverse_document_frequencies(counts: csr_matrix) -> np.ndarray:
-    documents = np.bincount(counts.indices, minlength=counts.shape[1])
-    return (1 + np.log((1 + counts.shape[0]) / (1 + documents))).astype(np.float32)
+    return smooth_idf(count_documents(counts), counts.shape[0])
 
 
 def blocks_of(matrix: csr_matrix, row_bytes: int, device: Device) -> list[slice]:

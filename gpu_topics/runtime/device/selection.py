@@ -8,6 +8,7 @@ from typing import Literal
 
 from gpu_topics.runtime.device.base import Device
 from gpu_topics.runtime.device.cuda import CudaDevice
+from gpu_topics.runtime.errors import ArgumentError, spell_argument
 from gpu_topics.runtime.progress import log
 
 Engine = Literal["cpu", "builtin", "cuml"]
@@ -27,13 +28,18 @@ def select_device(name: str | Device = "auto", max_memory: int | str | None = No
     if name == "cpu":
         return Device(budget)
     if not re.fullmatch(r"auto|cuda(:\d+)?", str(name)):
-        raise ValueError(f'device must be "auto", "cpu", "cuda" or like "cuda:1", not {name!r}')
+        raise ArgumentError(
+            "device", f'must be "auto", "cpu", "cuda" or like "cuda:1", not {name!r}'
+        )
     index = int(str(name).partition(":")[2] or 0)
     problem = cuda_problem(index)
     if problem is None:
         return CudaDevice(index, budget)
     if name != "auto":
-        raise DeviceError(f'Cannot use device="{name}": {problem}. Or pass device="cpu".')
+        raise DeviceError(
+            f"Cannot use {spell_argument('device', name)}: {problem}. "
+            f"Or pass {spell_argument('device', 'cpu')}."
+        )
     if has_driver():
         _warn_once(f"This machine has an NVIDIA driver, but the CPU is used: {problem}.")
     return Device(budget)
@@ -42,15 +48,20 @@ def select_device(name: str | Device = "auto", max_memory: int | str | None = No
 def select_engine(name: str, device: Device) -> Engine:
     """Which code runs UMAP and HDBSCAN."""
     if name not in ("auto", "builtin", "cuml"):
-        raise ValueError(f'engine must be "auto", "builtin" or "cuml", not {name!r}')
+        raise ArgumentError("engine", f'must be "auto", "builtin" or "cuml", not {name!r}')
     on_gpu = isinstance(device, CudaDevice)
     if name == "cuml" and not on_gpu:
-        raise DeviceError('engine="cuml" needs a CUDA device. On a CPU, leave engine="auto".')
+        raise DeviceError(
+            f"{spell_argument('engine', name)} needs a CUDA device. "
+            f"On a CPU, leave {spell_argument('engine', 'auto')}."
+        )
     if not on_gpu:
         return "cpu"
     has_cuml = find_spec("cuml") is not None  # importing it would replace CuPy's allocator
     if name == "cuml" and not has_cuml:
-        raise DeviceError(f'cuML is not installed: {INSTALL_CUML}, or pass engine="builtin".')
+        raise DeviceError(
+            f"cuML is not installed: {INSTALL_CUML}, or pass {spell_argument('engine', 'builtin')}."
+        )
     return "cuml" if has_cuml and name != "builtin" else "builtin"
 
 
@@ -83,7 +94,7 @@ def parse_bytes(size: int | float | str | None) -> int | None:
         return None
     match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", str(size).strip().lower())
     if not match or float(match[1]) < (1e-3 if match[2] else 1):
-        raise ValueError(f'max_memory must be a number of bytes or like "16GB", not {size!r}')
+        raise ArgumentError("max_memory", f'must be a number of bytes or like "16GB", not {size!r}')
     power = "kmgt".index(match[2]) + 1 if match[2] else 0
     return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
 

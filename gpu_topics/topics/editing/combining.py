@@ -7,12 +7,12 @@ import numpy as np
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
-from gpu_topics.topics.editing.leaves import joined
-from gpu_topics.topics.editing.names import largest_first, passed_names, spread_to_leaves
+from gpu_topics.topics.editing.leaves import join_results
+from gpu_topics.topics.editing.names import pass_names, spread_to_leaves
 from gpu_topics.topics.result import Topics
 
 
-def combined(
+def combine_results(
     first: Topics, second: Topics, least_similarity: float, next_id: int, settings: TermSettings
 ) -> Topics:
     """Each topic of `second` joins the nearest of `first`, or else gets an id from `next_id` on."""
@@ -27,9 +27,9 @@ def combined(
 
     later = spread_to_leaves(second, heirs)[1:]
     new_leaf = np.append(0, len(first.topic_of_leaf) + np.arange(len(later)))
-    both = joined(first, second, new_leaf, np.append(first.topic_of_leaf, later), settings)
+    both = join_results(first, second, new_leaf, np.append(first.topic_of_leaf, later), settings)
     heir = dict(zip(second.ids.tolist(), heirs.tolist(), strict=True))
-    names = passed_names(second.custom_names, {t: heir[t] for t in largest_first(second)})
+    names = pass_names(second, heir)
     return replace(
         both, custom_names={**names, **first.custom_names}, titles=first.titles | second.titles
     )

@@ -1,12 +1,15 @@
 """Adds a batch of documents: to the known topics, or to new ones where those cover it poorly."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.discovery import Discovery, DiscoverySettings, discover
-from gpu_topics.clustering.landmarks import Assignment, Landmarks, assign, assign_in_batches
+from gpu_topics.clustering.guidance import Guidance
+from gpu_topics.clustering.landmarks import Assignment, Landmarks, assign
+from gpu_topics.clustering.landmarks.rule import nearest_landmarks
 from gpu_topics.corpus import Corpus
 from gpu_topics.embedding.sources import VectorSource
 from gpu_topics.runtime.arrays import membership
@@ -14,24 +17,25 @@ from gpu_topics.runtime.device import Array, Device, Engine
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.terms import TermCounts
 from gpu_topics.terms.counter import TermCounter
-from gpu_topics.topics.assembly import assemble, measure_leaves
+from gpu_topics.topics.assembly import measure_leaves
+from gpu_topics.topics.assigning import LEAVES_ONLY
 from gpu_topics.topics.editing.leaves import (
-    both_landmarks,
-    joined,
+    find_majorities,
+    join_landmarks,
+    join_results,
     landmarks_of,
-    majorities,
-    moved_landmarks,
-    numbered,
-    united_vocabulary,
+    move_landmarks,
+    number_kept,
+    unite_vocabularies,
 )
-from gpu_topics.topics.editing.novelty import ComparedVectors, group_like, novel_leaves
-from gpu_topics.topics.fitting import choose_sample
+from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves, group_like
+from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, number_by_size
 
 VOCABULARY_ROOM = 500_000  # terms that batches may grow a smaller vocabulary to
 
 
-def grown(
+def add_batch(
     topics: Topics,
     corpus: Corpus,
     source: VectorSource,
@@ -49,42 +53,35 @@ def grown(
     # A user's reducer and clusterer hold the state of the first fit, which a refit would overwrite.
     settings = replace(settings, reducer=None, clusterer=None)
     settings = replace(settings, min_topic_size=least, outliers="auto", wanted_topics=1)
+
+    def find_leaves(vectors: Array) -> Discovery:
+        """The known leaves, and after them those of new themes."""
+        found = discover(vectors, settings, device, engine, timer)
+        with timer("landmarks"):
+            leaves, groups = found.assignment.leaves, found.group_of_leaf
+            centers = measure_leaves(vectors, leaves, groups, device).centers
+            compared = Comparison(topics, *nearest_landmarks(vectors, old, device))
+            is_new = find_novel_leaves(compared, leaves, centers, groups) & (not is_closed)
+            themes = np.full(len(groups), -1)
+            themes[is_new] = group_like(centers[is_new], topics)
+            added, new_ids, assignment = _settle(vectors, found, themes, topics, least, device)
+        ids = np.append(topics.topic_of_leaf, next_id + new_ids)
+        adder = membership(find_majorities(leaves, assignment.leaves, len(groups)), len(ids))
+        ties = csr_matrix(adder @ found.ties @ adder.T)
+        return Discovery(assignment, ids, join_landmarks(old, added), ties, keeps_ids=True)
+
     sample = choose_sample(count, source.dimension, settings, device)
-    compared = ComparedVectors(source, count, topics, device)
-    with timer("embed"):
-        vectors = compared.read(sample)
-    found = discover(vectors, settings, device, engine, timer)
-    with timer("landmarks"):
-        leaves, groups = found.assignment.leaves, found.group_of_leaf
-        centers = measure_leaves(vectors, leaves, groups, device).centers
-        is_new = novel_leaves(compared, sample, leaves, centers, groups) & (not is_closed)
-        themes = np.full(len(groups), -1)
-        themes[is_new] = group_like(centers[is_new], topics)
-        added, new_ids, in_sample = _settle(vectors, found, themes, topics, least, device)
-        topic_of_leaf = np.append(topics.topic_of_leaf, next_id + new_ids)
-        geometry = measure_leaves(vectors, in_sample.leaves, topic_of_leaf, device)
-        del vectors
-        rest = np.setdiff1d(np.arange(count), sample, assume_unique=True)
-        in_rest = assign_in_batches(source, rest, both_landmarks(old, added), device)
-        order = np.argsort(np.concatenate([sample, rest]))
-        assignment = Assignment(
-            *(np.concatenate(pair)[order] for pair in zip(in_sample, in_rest, strict=True))
-        )
+    count_terms = partial(_batch_counts, corpus, counter, topics)
+    batch = fit_topics(
+        corpus, source, sample, find_leaves, count_terms, Guidance(), LEAVES_ONLY, device, timer
+    ).topics
     with timer("terms"):
-        adder = membership(majorities(leaves, in_sample.leaves, len(groups)), len(topic_of_leaf))
-        batch = assemble(
-            corpus,
-            _batch_counts(corpus, counter, topics),
-            assignment,
-            topic_of_leaf,
-            geometry._replace(example_texts=sample[geometry.example_texts]),
-            csr_matrix(adder @ found.ties @ adder.T),
-            added,
-            device,
-        )
-        both = joined(topics, batch, np.arange(len(topic_of_leaf)), topic_of_leaf, counter.settings)
+        both = landmarks_of(batch)
+        batch = replace(batch, landmarks=both.take(np.arange(len(old.leaves), len(both.leaves))))
+        leaves = np.arange(len(batch.topic_of_leaf))
+        whole = join_results(topics, batch, leaves, batch.topic_of_leaf, counter.settings)
         room = counter.settings.max_features or max(VOCABULARY_ROOM, len(topics.vocabulary))
-        return _with_commonest_terms(both, room)
+        return _with_commonest_terms(whole, room)
 
 
 def _settle(
@@ -104,9 +101,9 @@ def _settle(
     candidates = found.landmarks._replace(floors=floors)
     is_new = themes >= 0
     while True:
-        added = moved_landmarks(candidates, known - 1 + numbered(is_new))
+        added = move_landmarks(candidates, known - 1 + number_kept(is_new))
         added = added.take(is_new[candidates.leaves])
-        assignment = assign(vectors, both_landmarks(old, added), device)
+        assignment = assign(vectors, join_landmarks(old, added), device)
         sizes = np.bincount(assignment.leaves, minlength=known + is_new.sum())[known:]
         stays = (sizes > 0) & (np.bincount(themes[is_new], sizes)[themes[is_new]] >= least)
         if stays.all():
@@ -116,10 +113,10 @@ def _settle(
 
 def _batch_counts(corpus: Corpus, counter: TermCounter, topics: Topics) -> TermCounts:
     counts = counter.learn(corpus.texts, corpus.copies)
-    if counter.settings == counter.settings.unpruned():
+    if not counter.settings.limits_terms:
         return counts
     # The limits decide which terms enter the vocabulary. Those already in it always count.
-    vocabulary = united_vocabulary(topics.vocabulary, counts.vocabulary, counter.settings)[0]
+    vocabulary = unite_vocabularies(topics.vocabulary, counts.vocabulary, counter.settings)[0]
     return TermCounts(counter.count(corpus.texts, vocabulary), vocabulary)
 
 

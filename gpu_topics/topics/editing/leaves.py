@@ -14,7 +14,7 @@ from gpu_topics.terms import TermSettings, find_terms
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Examples, Leaves, Topics, arrange
 
 
-def folded(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> Topics:
+def fold_leaves(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> Topics:
     """Adds each leaf to leaf `new_leaf`. The order and the levels are left to the caller.
 
     Landmarks follow their leaves, to leaf 0 too, where they keep giving -1 to what is near them.
@@ -42,11 +42,11 @@ def folded(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> T
         leaf_of_row=leaf_of_row,
         strength_of_row=np.where(leaf_of_row > 0, topics.strength_of_row, 0),
         examples=Examples(examples.rows[kept], examples.scores[kept], examples.texts.take(kept)),
-        landmarks=moved_landmarks(landmarks_of(topics), new_leaf),
+        landmarks=move_landmarks(landmarks_of(topics), new_leaf),
     )
 
 
-def joined(
+def join_results(
     first: Topics,
     second: Topics,
     new_leaf: np.ndarray,
@@ -55,7 +55,7 @@ def joined(
 ) -> Topics:
     """The documents of both. `first` keeps its leaves, and those of `second` go to `new_leaf`."""
     shift = len(first.topic_of_leaf)
-    vocabulary, *places = united_vocabulary(first.vocabulary, second.vocabulary, settings)
+    vocabulary, *places = unite_vocabularies(first.vocabulary, second.vocabulary, settings)
     # The same text may be in both parts, so a term stays rare until one part alone has it twice.
     is_rare = np.ones(len(vocabulary), bool)
     counts = []
@@ -81,21 +81,23 @@ def joined(
             np.concatenate([first.examples.scores, second.examples.scores]),
             pa.concat_arrays([first.examples.texts, second.examples.texts]),
         ),
-        landmarks=both_landmarks(
+        landmarks=join_landmarks(
             landmarks_of(first),
-            moved_landmarks(landmarks_of(second), shift + np.arange(len(new_leaf))),
+            move_landmarks(landmarks_of(second), shift + np.arange(len(new_leaf))),
         ),
     )
-    return arranged(folded(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf))
+    return rearrange_levels(
+        fold_leaves(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf)
+    )
 
 
-def arranged(topics: Topics) -> Topics:
+def rearrange_levels(topics: Topics) -> Topics:
     """With a new merge order and levels, for its leaves and their grouping."""
     order, level_sizes = arrange(topics.leaves, topics.topic_of_leaf)
     return replace(topics, order=order, level_sizes=level_sizes)
 
 
-def united_vocabulary(
+def unite_vocabularies(
     first: pa.Array, second: pa.Array, settings: TermSettings
 ) -> tuple[pa.Array, np.ndarray, np.ndarray]:
     """All terms, sorted, and the columns of each side's. A plural keeps its spelling in `first`."""
@@ -113,20 +115,20 @@ def landmarks_of(topics: Topics) -> Landmarks:
     return topics.landmarks
 
 
-def moved_landmarks(landmarks: Landmarks, new_leaf: np.ndarray) -> Landmarks:
+def move_landmarks(landmarks: Landmarks, new_leaf: np.ndarray) -> Landmarks:
     return landmarks._replace(leaves=new_leaf[landmarks.leaves].astype(np.int32))
 
 
-def both_landmarks(first: Landmarks, second: Landmarks) -> Landmarks:
+def join_landmarks(first: Landmarks, second: Landmarks) -> Landmarks:
     return Landmarks(*map(np.concatenate, zip(first, second, strict=True)))
 
 
-def numbered(is_kept: np.ndarray) -> np.ndarray:
+def number_kept(is_kept: np.ndarray) -> np.ndarray:
     """1, 2, 3, ... for the leaves that are kept, and 0 for the others."""
     return np.cumsum(is_kept) * is_kept
 
 
-def majorities(groups: np.ndarray, labels: np.ndarray, group_count: int) -> np.ndarray:
+def find_majorities(groups: np.ndarray, labels: np.ndarray, group_count: int) -> np.ndarray:
     """The most common label in each group, and 0 for an empty group. No label is negative."""
     votes = csr_matrix((np.ones(len(groups), np.int32), (groups, labels))).tocoo()
     return best_in_group(votes.data, votes.col, votes.row, group_count, Device()).clip(min=0)

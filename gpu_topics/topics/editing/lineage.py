@@ -12,9 +12,10 @@ from gpu_topics.clustering.levels.partition import default_resolution
 from gpu_topics.corpus import Corpus
 from gpu_topics.runtime.arrays import best_in_group, membership
 from gpu_topics.runtime.device import Device
-from gpu_topics.topics.editing.leaves import arranged, majorities
-from gpu_topics.topics.editing.names import renumbered
-from gpu_topics.topics.editing.novelty import ComparedVectors, novel_leaves
+from gpu_topics.runtime.errors import InputError
+from gpu_topics.topics.editing.leaves import find_majorities, landmarks_of, rearrange_levels
+from gpu_topics.topics.editing.names import renumber_topics
+from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves
 from gpu_topics.topics.result import Topics, number_by_size
 
 RELATED_SHARE = 1 / 3  # of either topic's documents, which two related topics have in common
@@ -29,14 +30,14 @@ class Change(NamedTuple):
     documents: int  # of the refit: in `topic`, and also near `previous` if there is one
 
 
-def steadied(topics: Topics, compared: ComparedVectors, corpus: Corpus) -> Topics:
+def steady_topics(topics: Topics, compared: Comparison, corpus: Corpus) -> Topics:
     """Groups the refit's leaves as the earlier topics did, unless the graph clearly says otherwise.
 
     Many groupings are about equally good, and a slightly different corpus picks another. So each
     part that an earlier and a fresh topic have in common follows the largest part of one of them.
     """
     leaves, earlier = _earlier_topics(topics, compared, corpus)
-    old_of_leaf = majorities(leaves, earlier + 1, len(topics.topic_of_leaf))[1:]
+    old_of_leaf = find_majorities(leaves, earlier + 1, len(topics.topic_of_leaf))[1:]
     pairs = np.column_stack([old_of_leaf, topics.topic_of_leaf[1:]])
     pairs, part_of_leaf = np.unique(pairs, axis=0, return_inverse=True)
     parts, adder = np.arange(len(pairs)), membership(part_of_leaf, len(pairs))
@@ -56,16 +57,16 @@ def steadied(topics: Topics, compared: ComparedVectors, corpus: Corpus) -> Topic
     links = np.ones(len(parts)), (parts, np.where(moves, fresh_head, old_head))
     groups = connected_components(csr_matrix(links, ties.shape), directed=False)[1]
     topic_of_leaf = number_by_size(groups[part_of_leaf], topics.leaves.sizes)
-    return arranged(replace(topics, topic_of_leaf=topic_of_leaf))
+    return rearrange_levels(replace(topics, topic_of_leaf=topic_of_leaf))
 
 
-def inherited(
-    topics: Topics, compared: ComparedVectors, corpus: Corpus, next_id: int
+def inherit_ids(
+    topics: Topics, compared: Comparison, corpus: Corpus, next_id: int
 ) -> tuple[Topics, list[Change]]:
     """Matches topics one to one, so that as many documents as possible keep their id.
 
     Args:
-        compared: Has read every text of `corpus` against the earlier result.
+        compared: Has an entry for each text of `corpus`.
         next_id: Where the ids of unmatched topics start.
     """
     from scipy.optimize import linear_sum_assignment
@@ -78,7 +79,7 @@ def inherited(
     expected = np.maximum(shared.sum(axis=0), old_sizes * shared.sum() / old_sizes.sum())
     is_related = (shared > 0) & (shared >= RELATED_SHARE * np.minimum(sizes[:, None], expected))
     if not is_related.any():
-        raise ValueError(
+        raise InputError(
             f"None of the {len(fresh_ids)} topics resembles any of the {len(old_ids)} in "
             "`previous`. Both fits need the same embedding model and some themes in common. "
             "For unrelated documents, leave `previous` out."
@@ -90,7 +91,7 @@ def inherited(
     unmatched = np.flatnonzero(ids < 0)
     ids[unmatched] = next_id + np.arange(len(unmatched))
 
-    result = renumbered(topics, np.concatenate([topics.ids[topics.ids < 0], ids]))
+    result = renumber_topics(topics, np.concatenate([topics.ids[topics.ids < 0], ids]))
     edited = {t: name for t, name in previous.custom_names.items() if t in result.words}
     result = replace(
         result,
@@ -120,7 +121,7 @@ def inherited(
     return result, changes
 
 
-def _shared_documents(topics: Topics, compared: ComparedVectors, corpus: Corpus) -> np.ndarray:
+def _shared_documents(topics: Topics, compared: Comparison, corpus: Corpus) -> np.ndarray:
     """(topics, earlier topics) besides -1: the documents that each pair would share."""
     leaves, earlier = _earlier_topics(topics, compared, corpus)
     is_shared = (leaves > 0) & (earlier >= 0)
@@ -133,12 +134,10 @@ def _shared_documents(topics: Topics, compared: ComparedVectors, corpus: Corpus)
 
 
 def _earlier_topics(
-    topics: Topics, compared: ComparedVectors, corpus: Corpus
+    topics: Topics, compared: Comparison, corpus: Corpus
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each text's leaf, and its topic by the earlier landmarks: -1 too if its theme is new."""
     leaves = topics.leaf_of_row[corpus.first_row]
-    is_new = novel_leaves(
-        compared, np.arange(len(leaves)), leaves, topics.leaves.centers, topics.topic_of_leaf
-    )
-    old_leaves = judge(compared.rows, compared.similarities, compared.landmarks).leaves
+    is_new = find_novel_leaves(compared, leaves, topics.leaves.centers, topics.topic_of_leaf)
+    old_leaves = judge(compared.rows, compared.similarities, landmarks_of(compared.known)).leaves
     return leaves, np.where(is_new[leaves], -1, compared.known.topic_of_leaf[old_leaves])

@@ -1,6 +1,6 @@
 """Keeps names and descriptions on their topics when ids change."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +10,18 @@ from gpu_topics.runtime.progress import log
 from gpu_topics.topics.result import Topics
 
 
-def passed_names(names: Mapping[int, str], heirs: Mapping[int, int]) -> dict[int, str]:
-    """The names under their heirs' ids. Where several meet, the first in `heirs` stays."""
+def pass_names(
+    topics: Topics, heirs: Mapping[int, int], priority: Sequence[int] | None = None
+) -> dict[int, str]:
+    """The custom names under their heirs' ids.
+
+    Where several meet, the first in `priority` stays; by default that of the largest topic.
+    """
+    names, lost = topics.custom_names, []
     passed: dict[int, str] = {}
-    lost = []
-    for topic, heir in heirs.items():
-        is_passed = topic in names and (topic < 0) == (heir < 0)
-        if is_passed and passed.setdefault(heir, names[topic]) != names[topic]:
+    for topic in dict.fromkeys([*(priority or topics.largest_first), -1]):
+        is_passed = topic in names and topic in heirs and (topic < 0) == (heirs[topic] < 0)
+        if is_passed and passed.setdefault(heirs[topic], names[topic]) != names[topic]:
             lost.append(names[topic])
     if lost:
         more = f" and {len(lost) - 5:,} more" if len(lost) > 5 else ""
@@ -24,7 +29,7 @@ def passed_names(names: Mapping[int, str], heirs: Mapping[int, int]) -> dict[int
     return passed
 
 
-def renumbered(topics: Topics, new_ids: np.ndarray) -> Topics:
+def renumber_topics(topics: Topics, new_ids: np.ndarray) -> Topics:
     """The same topics, words included, under other ids: one for each of `topics.ids`."""
     order = np.argsort(new_ids)
     new_id = dict(zip(topics.ids[order].tolist(), new_ids[order].tolist(), strict=True))
@@ -45,7 +50,3 @@ def renumbered(topics: Topics, new_ids: np.ndarray) -> Topics:
 def spread_to_leaves(topics: Topics, new_ids: np.ndarray) -> np.ndarray:
     """`topic_of_leaf` from a new id for each of `topics.ids`."""
     return np.append(-1, new_ids[topics.positions(topics.topic_of_leaf[1:])]).astype(np.int32)
-
-
-def largest_first(topics: Topics) -> list[int]:
-    return topics.ids[np.argsort(-topics.sizes, kind="stable")].tolist()

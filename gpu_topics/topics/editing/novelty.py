@@ -1,11 +1,11 @@
 """Which clusters of new documents an earlier model does not know."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from gpu_topics.clustering.landmarks.rule import nearest_landmarks
-from gpu_topics.embedding.sources import VectorSource
 from gpu_topics.runtime.arrays import membership, normalized
-from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.device import Device
 from gpu_topics.topics.editing.leaves import landmarks_of
 from gpu_topics.topics.result import Topics
 
@@ -17,42 +17,31 @@ DENSITY_POWER = 0.25  # more documents than before show tighter clusters, within
 SAME_NEW_TOPIC, PART_OF_KNOWN_TOPIC = 0.5, 0.75
 
 
-class ComparedVectors:
-    """A source that notes the nearest landmark of `known` for all that is read from it."""
+class Comparison(NamedTuple):
+    """Where an earlier model puts each text."""
 
-    def __init__(self, source: VectorSource, count: int, known: Topics, device: Device) -> None:
-        self.source, self.dimension = source, source.dimension
-        self.known, self.landmarks, self.device = known, landmarks_of(known), device
-        self.rows, self.similarities = np.zeros(count, np.int32), np.zeros(count, np.float32)
-
-    def read(self, positions: np.ndarray) -> Array:
-        vectors = self.source.read(positions)
-        nearest = nearest_landmarks(vectors, self.landmarks, self.device)
-        self.rows[positions], self.similarities[positions] = nearest
-        return vectors
+    known: Topics
+    rows: np.ndarray  # the nearest of its landmarks
+    similarities: np.ndarray
 
 
-def novel_leaves(
-    compared: ComparedVectors,
-    positions: np.ndarray,
-    leaves: np.ndarray,
-    centers: np.ndarray,
-    group_of_leaf: np.ndarray,
+def find_novel_leaves(
+    compared: Comparison, leaves: np.ndarray, centers: np.ndarray, group_of_leaf: np.ndarray
 ) -> np.ndarray:
     """Marks the leaves that the earlier landmarks cover poorly.
 
     The outlier rule cannot tell: most documents of a new theme are near enough to some old topic.
 
     Args:
-        leaves: The leaf of the text at each of `positions`.
+        leaves: The leaf of each entry of `compared`.
     """
     sizes = np.bincount(leaves, minlength=len(centers))
 
     def distances(similarities: np.ndarray) -> np.ndarray:
         return 1 - np.bincount(leaves, similarities, len(sizes)) / np.maximum(sizes, 1)
 
-    to_old = distances(compared.similarities[positions])
-    usual = distances(compared.landmarks.typical[compared.rows[positions]])
+    to_old = distances(compared.similarities)
+    usual = distances(landmarks_of(compared.known).typical[compared.rows])
     # A member's mean cosine to the sum of the others follows from the length of the centre.
     to_sum = sizes * (centers.astype(np.float64) ** 2).sum(axis=1)
     to_own = 1 - (to_sum - 1) / np.sqrt(np.maximum((sizes - 2) * to_sum + 1, 1e-6))

@@ -12,14 +12,15 @@ from gpu_topics.clustering.levels.merging import communities
 from gpu_topics.clustering.levels.partition import default_resolution
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
-from gpu_topics.topics.editing.leaves import folded, numbered
-from gpu_topics.topics.editing.names import largest_first, passed_names, spread_to_leaves
+from gpu_topics.runtime.errors import InputError
+from gpu_topics.topics.editing.leaves import fold_leaves, number_kept
+from gpu_topics.topics.editing.names import pass_names, spread_to_leaves
 from gpu_topics.topics.result import Topics, number_by_size
 
 SAME_THEME = 0.8  # the cosine of two topics' centres, seen from the corpus's mean
 
 
-def merged(topics: Topics, groups: Sequence[Sequence[int]], keeps_ids: bool) -> Topics:
+def merge_topics(topics: Topics, groups: Sequence[Sequence[int]], keeps_ids: bool) -> Topics:
     """Makes one topic of each group, and of groups that overlap. A group with -1 is deleted.
 
     A group's first topic gives the id, and its first named topic the name.
@@ -32,26 +33,26 @@ def merged(topics: Topics, groups: Sequence[Sequence[int]], keeps_ids: bool) -> 
     group_of_leaf = spread_to_leaves(topics, np.array([heir[t] for t in topics.ids.tolist()]))
     is_kept = group_of_leaf >= 0
     if not is_kept.any():
-        raise ValueError(f"That would delete all {topics.count} topics. One at least must stay.")
+        raise InputError(f"That would delete all {topics.count} topics. One at least must stay.")
     if not keeps_ids:
         sizes = np.append(0, topics.leaves.sizes[is_kept])
         group_of_leaf[is_kept] = number_by_size(group_of_leaf[is_kept], sizes)[1:]
     priority = [*(topic for group in groups for topic in group), *heir]
     return replace(
-        folded(topics, numbered(is_kept), np.append(-1, group_of_leaf[is_kept])),
+        fold_leaves(topics, number_kept(is_kept), np.append(-1, group_of_leaf[is_kept])),
         order=_order_through(topics, group_of_leaf[1:]),
         level_sizes=level_sizes(int(is_kept.sum()), len(np.unique(group_of_leaf[is_kept]))),
         custom_names=_names(topics, group_of_leaf, priority),
     )
 
 
-def reduced(topics: Topics, count: int, keeps_ids: bool) -> Topics:
+def reduce_topics(topics: Topics, count: int, keeps_ids: bool) -> Topics:
     """Follows the merge order down to `count` topics. The largest part gives the id and name."""
-    priority = largest_first(topics)
+    priority = topics.largest_first
     topic_of_leaf = topics.grouping(count)
     if keeps_ids:
         groups = cut(topics.order, count)
-        ranks = np.argsort(np.array(priority))[topics.positions(topics.topic_of_leaf[1:])]
+        ranks = np.argsort(priority)[np.searchsorted(sorted(priority), topics.topic_of_leaf[1:])]
         best = np.full(count, len(priority))
         np.minimum.at(best, groups, ranks)
         topic_of_leaf = np.array([-1, *priority], np.int32)[np.append(0, best[groups] + 1)]
@@ -63,7 +64,7 @@ def reduced(topics: Topics, count: int, keeps_ids: bool) -> Topics:
     )
 
 
-def natural_count(topics: Topics) -> int:
+def count_separate_topics(topics: Topics) -> int:
     """How many topics are left once those that the data does not keep apart are merged."""
     is_topic = topics.ids >= 0
     ties = csr_matrix(topics.sum_leaves(topics.sum_leaves(topics.leaves.ties).T))
@@ -101,4 +102,4 @@ def _order_through(topics: Topics, groups: np.ndarray) -> MergeOrder:
 
 def _names(topics: Topics, new_topic_of_leaf: np.ndarray, priority: list[int]) -> dict[int, str]:
     heir = dict(zip(topics.topic_of_leaf.tolist(), new_topic_of_leaf.tolist(), strict=True))
-    return passed_names(topics.custom_names, {topic: heir[topic] for topic in priority})
+    return pass_names(topics, heir, priority)

@@ -20,14 +20,14 @@ from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts
 from gpu_topics.topics.assembly import best_examples, measure_leaves
 from gpu_topics.topics.editing.leaves import (
-    arranged,
-    both_landmarks,
+    find_majorities,
+    join_landmarks,
     landmarks_of,
-    majorities,
-    moved_landmarks,
-    numbered,
+    move_landmarks,
+    number_kept,
+    rearrange_levels,
 )
-from gpu_topics.topics.editing.names import largest_first, passed_names
+from gpu_topics.topics.editing.names import pass_names
 from gpu_topics.topics.result import Examples, Topics
 
 MOVED_WEIGHT = 1e-6  # a moved document's vector is unknown, so it shifts no centre
@@ -36,18 +36,18 @@ LANDMARK_SAMPLE = 200_000
 NO_SCORE = -2.0  # below any cosine
 
 
-def relabelled(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topics, bool]:
+def relabel_rows(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topics, bool]:
     """Topics with exactly these labels, and whether the landmarks still describe them.
 
     A leaf goes where most of its documents go, and the others join the nearest leaf of their new
-    topic. A topic that wins no leaf gets one. The term counts are stale until `recounted`.
+    topic. A topic that wins no leaf gets one. The term counts are stale until `recount_terms`.
     """
     old = topics.leaves
     ids = np.unique(np.append(labels, -1))
     wanted = np.searchsorted(ids, labels)
-    homes = majorities(topics.leaf_of_row, wanted, len(old.sizes))
+    homes = find_majorities(topics.leaf_of_row, wanted, len(old.sizes))
     homes[0] = 0
-    new_leaf = numbered(homes > 0)
+    new_leaf = number_kept(homes > 0)
     homeless = np.setdiff1d(np.arange(1, len(ids)), homes)
     group_of_leaf = np.concatenate([[0], homes[homes > 0], homeless])
     count = len(group_of_leaf)
@@ -66,7 +66,7 @@ def relabelled(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topi
         centers=centers.astype(np.float32),
         ties=csr_matrix(adder @ old.ties @ adder.T),
     )
-    heirs = ids[majorities(topics.positions(topics.labels), wanted, len(topics.ids))]
+    heirs = ids[find_majorities(topics.positions(topics.labels), wanted, len(topics.ids))]
     heir = dict(zip(topics.ids.tolist(), heirs.tolist(), strict=True))
     heir[-1] = -1 if leaves.sizes[0] else 0  # the name of -1 passes to no topic
     result = replace(
@@ -76,16 +76,16 @@ def relabelled(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topi
         leaf_of_row=leaf_of_row,
         strength_of_row=np.where(is_moved | (leaf_of_row == 0), 0, topics.strength_of_row),
         examples=_examples(topics.examples, is_moved, leaf_of_row, corpus),
-        landmarks=moved_landmarks(landmarks_of(topics), new_leaf),
-        custom_names=passed_names(topics.custom_names, {t: heir[t] for t in largest_first(topics)}),
+        landmarks=move_landmarks(landmarks_of(topics), new_leaf),
+        custom_names=pass_names(topics, heir),
     )
     crossed = np.mean(is_moved & (topics.labels >= 0) & (labels >= 0))
     if not np.array_equal(result.topic_of_leaf, topics.topic_of_leaf) or not homes[1:].all():
-        result = arranged(result)
+        result = rearrange_levels(result)
     return result, not len(homeless) and bool(crossed <= MOST_MOVED)
 
 
-def recounted(topics: Topics, corpus: Corpus, counts: TermCounts, device: Device) -> Topics:
+def recount_terms(topics: Topics, corpus: Corpus, counts: TermCounts, device: Device) -> Topics:
     """These topics over another vocabulary, from counts with a row for each text of `corpus`."""
     matrix = counts.matrix
     rows, copies = _distinct_rows(topics.leaf_of_row, corpus)
@@ -103,7 +103,7 @@ def recounted(topics: Topics, corpus: Corpus, counts: TermCounts, device: Device
     )
 
 
-def relocated(topics: Topics, corpus: Corpus, source: VectorSource, device: Device) -> Topics:
+def relocate_leaves(topics: Topics, corpus: Corpus, source: VectorSource, device: Device) -> Topics:
     """These topics with landmarks, centres and examples measured anew from their documents."""
     leaf_of_text = topics.leaf_of_row[corpus.first_row]
     evenly = np.arange(0, len(leaf_of_text), 1 + len(leaf_of_text) // LANDMARK_SAMPLE)
@@ -118,12 +118,14 @@ def relocated(topics: Topics, corpus: Corpus, source: VectorSource, device: Devi
     if len(deleted.leaves):  # they stay for as long as their documents are outliers
         queries = device.asarray(deleted.vectors, device.vector_dtype)
         closest = device.to_host(nearest(queries, vectors, 1, device)[0])[:, 0]
-        landmarks = both_landmarks(landmarks, deleted.take(leaves[closest] == 0))
+        landmarks = join_landmarks(landmarks, deleted.take(leaves[closest] == 0))
     geometry = measure_leaves(vectors, leaves, topics.topic_of_leaf, device)
     texts = sample[geometry.example_texts]
     examples = Examples(corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts))
     measured = topics.leaves._replace(centers=geometry.centers)
-    return arranged(replace(topics, leaves=measured, examples=examples, landmarks=landmarks))
+    return rearrange_levels(
+        replace(topics, leaves=measured, examples=examples, landmarks=landmarks)
+    )
 
 
 def _nearest_leaves(

@@ -1,6 +1,20 @@
 """Saved models: a folder of JSON, safetensors and Parquet. See docs/model-format.md."""
 
 from gpu_topics.topics.storage.folder import FORMAT_VERSION, ModelFileError
-from gpu_topics.topics.storage.model import Saved, read_model, shareable, write_model
+from gpu_topics.topics.storage.model import (
+    Saved,
+    Vocabulary,
+    read_model,
+    strip_private_text,
+    write_model,
+)
 
-__all__ = ["FORMAT_VERSION", "ModelFileError", "Saved", "read_model", "shareable", "write_model"]
+__all__ = [
+    "FORMAT_VERSION",
+    "ModelFileError",
+    "Saved",
+    "Vocabulary",
+    "read_model",
+    "strip_private_text",
+    "write_model",
+]

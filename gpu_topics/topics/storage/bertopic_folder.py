@@ -16,6 +16,7 @@ from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.corpus.chunks import offsets_of
 from gpu_topics.runtime.arrays import membership, normalized, owners
 from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.result import Examples, Leaves, Topics, Words, arrange, as_words
 from gpu_topics.topics.storage.folder import ModelFileError
@@ -62,7 +63,7 @@ def _read(path: Path) -> BertopicFolder:
     sizes = np.array([stored["topic_sizes"][str(topic)] for topic in words], np.int64)
     centers = safetensors.numpy.load_file(path / "topic_embeddings.safetensors")["topic_embeddings"]
     if len(centers) != len(words):
-        raise ValueError(f"{len(words)} topics, but {len(centers)} topic embeddings")
+        raise InputError(f"{len(words)} topics, but {len(centers)} topic embeddings")
     vectorizer = ctfidf = None
     if (path / "ctfidf.safetensors").is_file():
         settings = json.loads((path / "ctfidf_config.json").read_bytes())
@@ -105,7 +106,7 @@ def _assemble(
     """Each topic is one leaf with one landmark, its embedding; that of -1 as well."""
     topic_of_leaf = np.union1d([-1], ids).astype(np.int32)
     if topic_of_leaf[0] < -1 or len(topic_of_leaf) < 2 or not np.isin(labels, ids).all():
-        raise ValueError("its documents' topics are not those that it describes")
+        raise InputError("its documents' topics are not those that it describes")
     leaf_of_topic, count = np.searchsorted(topic_of_leaf, ids).astype(np.int32), len(topic_of_leaf)
     to_leaves = membership(leaf_of_topic, count)
     lengths = np.linalg.norm(centers, axis=1)

@@ -13,12 +13,14 @@ from pathlib import Path
 from shutil import rmtree
 from typing import Any
 
+from gpu_topics.runtime.errors import InputError
+
 FORMAT = "gpu_topics"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 
 
-class ModelFileError(ValueError):
+class ModelFileError(InputError):
     """A folder does not hold a whole model that this release can read."""
 
 

@@ -17,13 +17,20 @@ from gpu_topics.topics.result import Examples, Leaves, Topics
 from gpu_topics.topics.storage.folder import read_folder, write_folder
 
 
+class Vocabulary(NamedTuple):
+    """All the result of a model that finds no topics. The fields are those of `Topics`."""
+
+    vocabulary: pa.Array
+    rare_terms: np.ndarray
+
+
 class Saved(NamedTuple):
-    topics: Topics
+    result: Topics | Vocabulary
     estimator: dict[str, Any]  # JSON: its class, arguments and small fitted values
     arrays: dict[str, np.ndarray]  # its own fitted arrays
 
 
-def shareable(topics: Topics, representative_docs: bool) -> Topics:
+def strip_private_text(topics: Topics, representative_docs: bool) -> Topics:
     """Without the words of single documents, and with no text but the representatives'."""
     described = [topics.words, *topics.aspects.values()]
     lists = (words for by_topic in described for words in by_topic.values())
@@ -45,7 +52,26 @@ def shareable(topics: Topics, representative_docs: bool) -> Topics:
 
 
 def write_model(path: str | Path, saved: Saved) -> None:
-    topics, leaves = saved.topics, saved.topics.leaves
+    result = saved.result
+    files, arrays = _topic_files(result) if isinstance(result, Topics) else ({}, {})
+    arrays |= _prefixed("estimator_", saved.arrays)
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    files["arrays.safetensors"] = safetensors.numpy.save(contiguous)
+    files["vocabulary.parquet"] = _parquet(term=result.vocabulary, is_rare=result.rare_terms)
+    write_folder(Path(path), {"estimator": saved.estimator}, files)
+
+
+def read_model(path: str | Path) -> Saved:
+    manifest, files = read_folder(Path(path))
+    arrays = safetensors.numpy.load(files["arrays.safetensors"])
+    table = _read_parquet(files["vocabulary.parquet"])
+    terms = Vocabulary(table["term"].combine_chunks(), table["is_rare"].to_numpy())
+    result = _read_topics(files, arrays, terms) if "topics.json" in files else terms
+    return Saved(result, manifest["estimator"], _unprefixed("estimator_", arrays))
+
+
+def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray]]:
+    leaves = topics.leaves
     arrays = {
         "leaf_sizes": leaves.sizes,
         "leaf_word_totals": leaves.word_totals,
@@ -53,7 +79,6 @@ def write_model(path: str | Path, saved: Saved) -> None:
         "topic_of_leaf": topics.topic_of_leaf,
         "merge_order": topics.order,
         **_prefixed("landmark_", topics.landmarks._asdict() if topics.landmarks else {}),
-        **_prefixed("estimator_", saved.arrays),
     }
     descriptions = {
         "level_sizes": topics.level_sizes,
@@ -62,28 +87,25 @@ def write_model(path: str | Path, saved: Saved) -> None:
         "titles": sorted(topics.titles),
         "aspects": topics.aspects,
     }
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     files = {
         "topics.json": json.dumps(descriptions, ensure_ascii=False).encode(),
-        "arrays.safetensors": safetensors.numpy.save(contiguous),
         "documents.parquet": _parquet(leaf=topics.leaf_of_row, strength=topics.strength_of_row),
-        "vocabulary.parquet": _parquet(term=topics.vocabulary, is_rare=topics.rare_terms),
         "examples.parquet": _parquet(**topics.examples._asdict()),
         "term_counts.parquet": _sparse_parquet(leaves.term_counts),
         "ties.parquet": _sparse_parquet(leaves.ties),
         "weights.parquet": _sparse_parquet(topics.weights),
     }
-    write_folder(Path(path), {"estimator": saved.estimator}, files)
+    return files, arrays
 
 
-def read_model(path: str | Path) -> Saved:
-    manifest, files = read_folder(Path(path))
-    arrays = safetensors.numpy.load(files["arrays.safetensors"])
+def _read_topics(
+    files: dict[str, bytes], arrays: dict[str, np.ndarray], terms: Vocabulary
+) -> Topics:
     descriptions = json.loads(files["topics.json"])
-    documents, vocabulary, examples = (
-        _read_parquet(files[f"{part}.parquet"]) for part in ("documents", "vocabulary", "examples")
+    documents, examples = (
+        _read_parquet(files[f"{part}.parquet"]) for part in ("documents", "examples")
     )
-    leaf_count, term_count = len(arrays["leaf_sizes"]), len(vocabulary)
+    leaf_count, term_count = len(arrays["leaf_sizes"]), len(terms.vocabulary)
     leaves = Leaves(
         arrays["leaf_sizes"],
         _read_sparse(files["term_counts.parquet"], (leaf_count, term_count)),
@@ -93,15 +115,14 @@ def read_model(path: str | Path) -> Saved:
     )
     landmarks = _unprefixed("landmark_", arrays)
     words = _by_topic(descriptions["words"])
-    topics = Topics(
+    return Topics(
         leaves,
         arrays["topic_of_leaf"],
         arrays["merge_order"],
         tuple(descriptions["level_sizes"]),
         documents["leaf"].to_numpy(),
         documents["strength"].to_numpy(),
-        vocabulary["term"].combine_chunks(),
-        vocabulary["is_rare"].to_numpy(),
+        *terms,
         Examples(
             examples["rows"].to_numpy(),
             examples["scores"].to_numpy(),
@@ -114,7 +135,6 @@ def read_model(path: str | Path) -> Saved:
         frozenset(descriptions["titles"]),
         {name: _by_topic(aspect) for name, aspect in descriptions["aspects"].items()},
     )
-    return Saved(topics, manifest["estimator"], _unprefixed("estimator_", arrays))
 
 
 def _prefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

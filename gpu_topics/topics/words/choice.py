@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.runtime.arrays import owners, top_in_group
@@ -77,7 +78,7 @@ def with_weights(
         )
         picks = np.sort(device.to_host(picks), axis=1)  # back in the order of their weights
         entries = np.where(picks >= 0, np.take_along_axis(entries, picks, axis=1), -1)
-    words = dict(zip(topics.ids.tolist(), spell(topics, weights, entries), strict=True))
+    words = dict(zip(topics.ids.tolist(), spell(topics.vocabulary, weights, entries), strict=True))
     return replace(topics, weights=weights, words=words, aspects={})
 
 
@@ -88,10 +89,10 @@ def top_entries(weights: csr_matrix, count: int, device: Device) -> np.ndarray:
     return device.to_host(top_in_group(scores, rows, weights.shape[0], count, device))
 
 
-def spell(topics: Topics, weights: csr_matrix, entries: np.ndarray) -> list[Words]:
+def spell(vocabulary: pa.Array, weights: csr_matrix, entries: np.ndarray) -> list[Words]:
     """Each row's (word, weight) pairs, from positions in `weights.data`."""
     chosen = entries[entries >= 0]
-    words = topics.vocabulary.take(weights.indices[chosen]).to_pylist()
+    words = vocabulary.take(weights.indices[chosen]).to_pylist()
     pairs = list(zip(words, weights.data[chosen].tolist(), strict=True))
     ends = np.cumsum((entries >= 0).sum(axis=1)).tolist()
     return [pairs[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -13,13 +13,17 @@ from gpu_topics.analysis.plots.layout import MAP_POINTS
 from gpu_topics.analysis.plots.maps import LEVEL_SPACINGS, Scatter
 from gpu_topics.analysis.report import by_class, by_period, report_content, write_page
 from gpu_topics.corpus import as_texts, check_rows
-from gpu_topics.models.analysis import Analysis
-from gpu_topics.models.mapping import Mapping
+from gpu_topics.models.mapping import map_documents
+from gpu_topics.models.state import TopicState
+from gpu_topics.models.topic_model import TopicModel
 from gpu_topics.runtime.arguments import check_choice, check_share, check_whole
+from gpu_topics.runtime.errors import InputError
 
 
-class Visuals(Mapping, Analysis):
-    """Arguments that the `visualize_*` methods share:
+class Plots(TopicModel[TopicState]):
+    """Methods that draw a model, and hold no state.
+
+    Arguments that the `visualize_*` methods share:
 
     topics, top_n_topics: The ids to show, or else how many of the largest topics.
     custom_labels: True for the names that topics were given, False for their words, or the
@@ -56,8 +60,8 @@ class Visuals(Mapping, Analysis):
         check_rows(len(texts), timestamps=timestamps, classes=classes)
         periods = None if timestamps is None else by_period(timestamps)
         groups = None if classes is None else by_class(classes)
-        documents = self._map(texts, embeddings)
         with self._running() as device:
+            documents = map_documents(self._fitted, self._space, texts, device, embeddings)
             shown = texts if include_text else None
             content = report_content(topics, documents, shown, periods, groups, device)
         write_page(path, title or "Topic report", content)
@@ -149,13 +153,13 @@ class Visuals(Mapping, Analysis):
         datamap.import_datamapplot()
         names = named_topics(self.result_, custom_labels, topics, with_ids=topic_prefix)
         if not interactive and (enable_search or int_datamap_kwds):
-            raise ValueError("enable_search and int_datamap_kwds need interactive=True.")
+            raise InputError("enable_search and int_datamap_kwds need interactive=True.")
         if interactive and datamap_kwds:
-            raise ValueError("With interactive=True, pass int_datamap_kwds, not datamap_kwds.")
+            raise InputError("With interactive=True, pass int_datamap_kwds, not datamap_kwds.")
         if docs is None:
-            if self._memory is None:
-                raise ValueError("This model does not hold its documents: pass them as docs.")
-            docs = self._memory.texts
+            if self._fitted.memory is None:
+                raise InputError("This model does not hold its documents: pass them as docs.")
+            docs = self._fitted.memory.texts
         scatter = self._scatter(docs, names, embeddings, reduced_embeddings, None, not interactive)
         frame, sub_title = Frame(title or "", width, height), sub_title or scatter.note
         if not interactive:
@@ -303,5 +307,7 @@ class Visuals(Mapping, Analysis):
         check_share("sample", sample, None)
         texts = as_texts(docs)
         limit = MAP_POINTS if sample is None else round(sample * len(texts))
-        documents = self._map(texts, embeddings, places, limit)
+        with self._running() as device:
+            state, space = self._fitted, self._space
+            documents = map_documents(state, space, texts, device, embeddings, places, limit)
         return Scatter(self.result_, documents, names, None if hides_text else texts)

@@ -1,31 +1,191 @@
-"""The methods that ask questions of a fitted model and leave it as it is."""
+"""`TopicModel`: what can be read from any fitted topics, and asked of them."""
 
-from collections.abc import Callable
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+from scipy.sparse import csr_matrix
 
 from gpu_topics.analysis.breakdown import Documents, breakdown
 from gpu_topics.analysis.distribution import WindowSettings, approximate_distribution
 from gpu_topics.analysis.evaluation import evaluate
 from gpu_topics.analysis.hierarchy import hierarchy_table, topic_linkage, topic_tree
-from gpu_topics.analysis.similarity import ByEmbedding, ByWords, Measure, nearest_topics
+from gpu_topics.analysis.similarity import ByWords, Measure, nearest_topics
 from gpu_topics.analysis.timestamps import as_column, bin_timestamps, parse_timestamps
 from gpu_topics.analysis.tokens import word_sequences
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.corpus import as_texts, check_rows
-from gpu_topics.models.core import Core
-from gpu_topics.models.encoding import Encoding, check_dimension
+from gpu_topics.models.estimator import Estimator
+from gpu_topics.models.space import Space
+from gpu_topics.models.state import TopicState
 from gpu_topics.runtime.arguments import check_share, check_whole
-from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import log
-from gpu_topics.topics.result import Topics
-from gpu_topics.topics.words.choice import WordSettings
+from gpu_topics.topics.result import Topics, Words
+from gpu_topics.topics.tables import document_table, topic_table
 
 
-class Analysis(Core):
+class TopicModel(Estimator[TopicState], ABC):
+    """A model whose result is a `Topics` value."""
+
+    @property
+    def result_(self) -> Topics:
+        """The immutable value that every table and plot is made from."""
+        return self._fitted.topics
+
+    @property
+    def topics_(self) -> list[int]:
+        """The topic of each training document; -1 for none."""
+        return self._fitted.derive("labels", self.result_.labels.tolist)
+
+    @property
+    def probabilities_(self) -> np.ndarray:
+        """From 0 to 1, how firmly each training document belongs to its topic."""
+        return self._fitted.derive("strengths", self.result_.strength_of_row.copy)
+
+    @property
+    def topic_sizes_(self) -> dict[int, int]:
+        return dict(zip(self.result_.ids.tolist(), self.result_.sizes.tolist(), strict=True))
+
+    @property
+    def topic_labels_(self) -> dict[int, str]:
+        return dict(self.result_.word_names)
+
+    @property
+    def custom_labels_(self) -> list[str] | None:
+        return list(self.result_.names.values()) if self.result_.custom_names else None
+
+    @property
+    def topic_representations_(self) -> dict[int, Words]:
+        return {topic: list(words) for topic, words in self.result_.words.items()}
+
+    @property
+    def topic_aspects_(self) -> dict[str, dict[int, Any]]:
+        return {name: dict(aspect) for name, aspect in self.result_.aspects.items()}
+
+    @property
+    def representative_docs_(self) -> dict[int, list[str]]:
+        return self.result_.representative_docs
+
+    @property
+    def topic_embeddings_(self) -> np.ndarray:
+        """The mean vector of each topic, in the order of `get_topic_info`."""
+        return self.result_.centers.copy()
+
+    @property
+    def c_tf_idf_(self) -> csr_matrix:
+        """(topics, terms) word weights, in the order of `get_topic_info` and `vocabulary_`."""
+        return self.result_.weights.copy()
+
+    @property
+    def vocabulary_(self) -> np.ndarray:
+        return self.result_.vocabulary.to_numpy(zero_copy_only=False)
+
+    def get_topic_info(self, topic: int | None = None) -> pd.DataFrame:
+        """A row for each topic, or for one: its id, size, name, words and typical documents."""
+        table = topic_table(self.result_)
+        return table if topic is None else table[table["Topic"] == topic].reset_index(drop=True)
+
+    def get_topics(self, full: bool = False) -> dict[Any, Any]:
+        """Each topic's (word, weight) pairs; with `full`, under "Main" beside each aspect."""
+        words = self.topic_representations_
+        return {"Main": words, **self.topic_aspects_} if full else words
+
+    def get_topic(self, topic: int, full: bool = False) -> Words | dict[str, Any] | Literal[False]:
+        """One topic of `get_topics`, or False if there is no such topic."""
+        if topic not in self.result_.words:
+            return False
+        words = list(self.result_.words[topic])
+        aspects = {name: aspect[topic] for name, aspect in self.result_.aspects.items()}
+        return {"Main": words, **aspects} if full else words
+
+    def get_topic_freq(self, topic: int | None = None) -> pd.DataFrame | int:
+        """The size of one topic, or a table of all sizes, the largest first."""
+        if topic is not None:
+            return self.topic_sizes_[self.result_.check_id(topic)]
+        sizes = pd.DataFrame(self.topic_sizes_.items(), columns=["Topic", "Count"])
+        return sizes.sort_values("Count", ascending=False, kind="stable")
+
+    def get_representative_docs(self, topic: int | None = None) -> list[str] | dict[int, list[str]]:
+        """Up to three typical documents of one topic, or of each."""
+        docs = self.representative_docs_
+        return docs if topic is None else docs[self.result_.check_id(topic)]
+
+    def get_document_info(
+        self, docs: Any, df: pd.DataFrame | None = None, metadata: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """A row for each training document: its topic, that topic's words, and its probability.
+
+        Args:
+            df: Columns to put first. Its rows match the documents by position.
+            metadata: Columns to put last, by position too.
+        """
+        table = document_table(self.result_, self._fitted.read_training_texts(docs), df)
+        for name, values in (metadata or {}).items():
+            table[name] = values.array if isinstance(values, pd.Series) else values
+        return table
+
+    def set_topic_labels(self, topic_labels: Iterable[str] | Mapping[int, str]) -> None:
+        """Names topics. The names show as `custom_labels_` and follow their topics through edits.
+
+        Args:
+            topic_labels: A name for each row of `get_topic_info`, or a dict from some ids to names.
+        """
+        topics = self.result_
+        if hasattr(topic_labels, "items"):  # a pandas Series too
+            # Scripts name -1 whether or not this fit has outliers.
+            given = {
+                self.result_.check_id(topic): name
+                for topic, name in topic_labels.items()
+                if name not in (None, "") and (topic != -1 or -1 in topics.words)
+            }
+        else:
+            names = [topic_labels] if isinstance(topic_labels, str) else list(topic_labels)
+            if len(names) != len(topics.ids):
+                raise InputError(
+                    f"There are {len(topics.ids)} topics, from {topics.ids[0]} on, but "
+                    f"{len(names)} labels. Give one for each, or a dict from ids to labels."
+                )
+            given = dict(zip(topics.ids.tolist(), names, strict=True))
+        for topic, name in given.items():
+            if not isinstance(name, str):
+                raise TypeError(f"The label of topic {topic} must be a string, not {name!r}.")
+        named = replace(topics, custom_names={**topics.custom_names, **given})
+        self._state = replace(self._fitted, topics=named)
+
+    def generate_topic_labels(
+        self,
+        nr_words: int = 3,
+        topic_prefix: bool = True,
+        word_length: int | None = None,
+        separator: str = "_",
+        aspect: str | None = None,
+    ) -> list[str]:
+        """A label for each row of `get_topic_info`, ready for `set_topic_labels`.
+
+        Args:
+            topic_prefix: Whether a label starts with the topic's id.
+            word_length: Cuts each word to this many characters.
+            aspect: Takes the words from this one of `topic_aspects_`.
+        """
+        topics = self.result_
+        check_whole("nr_words", nr_words, 1)
+        check_whole("word_length", word_length, 0, None)
+        if aspect and aspect not in topics.aspects:
+            raise InputError(f"There is no aspect {aspect!r}, only {list(topics.aspects)}.")
+        described = topics.aspects[aspect] if aspect else topics.words
+        labels = []
+        for topic in topics.ids.tolist():
+            found = described[topic]
+            words = [found] if isinstance(found, str) else [word for word, _ in found[:nr_words]]
+            prefix = [str(topic)] if topic_prefix else []
+            labels.append(separator.join(prefix + [word[: word_length or None] for word in words]))
+        return labels
+
     def topics_over_time(
         self,
         docs: Any,
@@ -72,7 +232,9 @@ class Analysis(Core):
             confidence: The chance that every topic's change lies between its Low and High.
         """
         if not 0 < confidence < 1:
-            raise ValueError(f"confidence must lie between 0 and 1, like 0.95, not {confidence!r}.")
+            raise ArgumentError(
+                "confidence", f"must lie between 0 and 1, like 0.95, not {confidence!r}."
+            )
         times = parse_timestamps(timestamps, datetime_format)
         _check_groups(times.notna().to_numpy(), len(self.result_.labels), "timestamps")
         if split is not None and times.dtype.kind == "M":
@@ -141,7 +303,6 @@ class Analysis(Core):
 
     def tokenize(self, document: str) -> list[str]:
         """The words that the rows of `approximate_distribution`'s token matrices stand for."""
-        self.result_  # noqa: B018 (raises if not fitted)
         words = word_sequences(as_texts([document]), self.counter_)
         return words.distinct.take(words.ids).to_pylist()
 
@@ -156,7 +317,7 @@ class Analysis(Core):
             raise TypeError("find_topics searches by one text: pass a string as search_term.")
         check_whole("top_n", top_n, 1)
         with self._running() as device:
-            measure = self._measure(isinstance(self, Encoding) and self._has_encoder, device)
+            measure = self._measure(self._space.has_encoder, device)
             similarities = measure.of_texts(as_texts([search_term]))(slice(0, 1))
             return nearest_topics(self.result_, device.to_host(similarities)[0], top_n)
 
@@ -167,7 +328,7 @@ class Analysis(Core):
             docs: The training documents.
             labels: A known class for each of them. Missing ones are left out.
         """
-        texts, classes = self._training_texts(docs), None
+        texts, classes = self._fitted.read_training_texts(docs), None
         if labels is not None:
             classes = pd.factorize(as_column(labels, "labels"))[0]
             _check_groups(classes >= 0, len(texts), "labels")
@@ -175,44 +336,35 @@ class Analysis(Core):
             words = word_sequences(texts, self.counter_)
             return evaluate(self.result_, words, self.counter_.settings, classes, device)
 
-    def _word_settings(self, topics: Topics) -> WordSettings:
-        """How this model weighs terms."""
-        return WordSettings()
+    @property
+    @abstractmethod
+    def _space(self) -> Space:
+        """How this kind of model places documents."""
 
     def _measure(self, by_embedding: bool, device: Device) -> Measure:
-        topics = self.result_
-        if not by_embedding:
-            return ByWords(topics, self.counter_, self._word_settings(topics), device)
-        if not isinstance(self, Encoding):
-            raise ValueError(
-                f"{type(self).__name__} has no encoder: use use_embedding_model=False."
-            )
-        check_dimension(self._encoder(device).dimension, topics.centers.shape[1], "the fit's")
-
-        def encode(texts: pa.LargeStringArray) -> Array:
-            return self._encode(texts, device)
-
-        return ByEmbedding(topics, encode, device)
+        if by_embedding:
+            return self._space.measure_by_embedding(device)
+        return ByWords(self.result_, self.counter_, self._space.word_settings, device)
 
     def _breakdown(
         self, docs: Any, labels: Any, groups: np.ndarray, name: str, overall: bool, evolving: bool
     ) -> pd.DataFrame:
         topics = self.result_
         if labels is None:
-            texts, labels = self._training_texts(docs), topics.labels
+            texts, labels = self._fitted.read_training_texts(docs), topics.labels
         else:
             texts, labels = as_texts(docs), as_column(labels, "topics").to_numpy()
             check_rows(len(texts), topics=labels)
             if len(unknown := labels[~np.isin(labels, [-1, *topics.ids])]):
-                raise ValueError(f"topics holds {unknown[0]!r}, which is no topic of this model.")
+                raise InputError(f"topics holds {unknown[0]!r}, which is no topic of this model.")
         _check_groups(groups >= 0, len(texts), name)
         with self._running() as device:
-            corpus, counts = self._counted(texts)
+            corpus, counts = self._fitted.count_terms(texts)
             return breakdown(
                 topics,
                 Documents(labels, corpus.text_of_row, counts),
                 groups,
-                self._word_settings(topics),
+                self._space.word_settings,
                 device,
                 global_tuning=bool(overall),
                 evolution_tuning=bool(evolving),
@@ -222,6 +374,6 @@ class Analysis(Core):
 def _check_groups(is_known: np.ndarray, documents: int, name: str) -> None:
     check_rows(documents, **{name: is_known})
     if not is_known.any():
-        raise ValueError(f"All {documents:,} {name} are missing.")
+        raise InputError(f"All {documents:,} {name} are missing.")
     if missing := int((~is_known).sum()):
         log.warning(f"{missing:,} of {documents:,} {name} are missing. Those rows are left out.")

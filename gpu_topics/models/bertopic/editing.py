@@ -1,0 +1,167 @@
+"""The edits that change more of a model's state than its topics."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_topics.clustering.guidance import read_labels
+from gpu_topics.corpus import Corpus, build_corpus, check_corpus, check_rows
+from gpu_topics.models import plugins
+from gpu_topics.models.bertopic.embedder import Embedder
+from gpu_topics.models.bertopic.state import FittedBertopic, History
+from gpu_topics.models.state import FitMemory
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError
+from gpu_topics.runtime.progress import log
+from gpu_topics.terms import TermCounts, TermSettings
+from gpu_topics.terms.counter import TermCounter
+from gpu_topics.topics.editing.combining import combine_results
+from gpu_topics.topics.editing.relabelling import recount_terms, relabel_rows, relocate_leaves
+from gpu_topics.topics.result import Topics
+
+
+def choose_counter(
+    counter: TermCounter, arguments: Mapping[str, Any], given: dict[str, Any]
+) -> tuple[TermCounter, dict[str, Any]]:
+    """The counter for a model with these `arguments` once the `given` ones replace them.
+
+    Also returns `given`, with a copy of the model's vectorizer if that needs another range.
+    """
+    n_gram_range, vectorizer = given.get("n_gram_range"), given.get("vectorizer_model")
+    if vectorizer is not None:
+        own_range = getattr(vectorizer, "ngram_range", None)
+        if n_gram_range is not None and tuple(n_gram_range) != own_range:
+            raise InputError(
+                f"n_gram_range is {n_gram_range}, but vectorizer_model has {own_range}. "
+                "Set the range on the vectorizer alone."
+            )
+        defaults = TermSettings(
+            counter.settings.languages, n_gram_range or arguments["n_gram_range"]
+        )
+        return plugins.term_counter(defaults, vectorizer), given
+    if n_gram_range is None:
+        return counter, given
+    settings = replace(counter.settings, ngram_range=n_gram_range)
+    if (vectorizer := copy.copy(arguments["vectorizer_model"])) is not None:
+        vectorizer.ngram_range = settings.ngram_range
+        given = given | {"vectorizer_model": vectorizer}
+    if counter.needs_vectorizer:
+        return TermCounter(settings, vectorizer, True), given
+    return (counter if settings == counter.settings else TermCounter(settings)), given
+
+
+def revise_topics(
+    state: FittedBertopic,
+    texts: pa.LargeStringArray,
+    labels: np.ndarray | None,
+    embeddings: Any,
+    counter: TermCounter,
+    embedder: Embedder,
+    low_memory: bool,
+    device: Device,
+) -> FittedBertopic:
+    """The state with these labels, and with the counts of these texts. The words are stale."""
+    topics, memory, recalled = state.topics, state.memory, state.recall(texts)
+    corpus = recalled.corpus if recalled else build_corpus(texts)
+    if not len(corpus.texts):
+        check_corpus(corpus)
+    is_relabelled = labels is not None and not np.array_equal(labels, topics.labels)
+    if labels is not None and is_relabelled:
+        topics = _relabel(state, labels, corpus, embeddings, embedder, device)
+    if recalled and counter is state.counter:
+        counts = TermCounts(recalled.counts, topics.vocabulary)
+    else:
+        counts = counter.learn(corpus.texts, corpus.copies)
+        vectors = memory.vectors if memory else None
+        near = recalled.neighborhood if recalled else None
+        is_dropped = low_memory and vectors is None
+        memory = None if is_dropped else FitMemory(texts, corpus, counts.matrix, near, vectors)
+    if is_relabelled or memory is not state.memory or memory is None:
+        topics = recount_terms(topics, corpus, counts, device)
+    return replace(state.with_edit(topics), counter=counter, memory=memory)
+
+
+def combine_states(states: list[FittedBertopic], min_similarity: float) -> FittedBertopic:
+    """One state of all their documents, with the first one's ids. The words are stale."""
+    whole = states[0]
+    for state in states[1:]:
+        state.check_space(whole.encoder_name, whole.topics.centers.shape[1])
+        settings = whole.counter.settings
+        languages = tuple(dict.fromkeys(settings.languages + state.counter.settings.languages))
+        settings = replace(settings, languages=languages)
+        whole = replace(
+            whole,
+            topics=combine_results(
+                whole.topics, state.topics, min_similarity, whole.next_id, settings
+            ),
+            counter=replace(whole.counter, settings=settings),
+            encoder_name=whole.encoder_name or state.encoder_name,
+        )
+    return replace(whole, memory=None, history=History(whole.history.keeps_ids, whole.next_id))
+
+
+def read_topics(topics: Any, documents: int) -> np.ndarray:
+    """The argument `topics`: an id for each document."""
+    labels, names = read_labels(topics)
+    if names:
+        raise TypeError(
+            f"topics must hold integer ids, not values such as {names[0]!r}. "
+            "To name topics, use set_topic_labels."
+        )
+    check_rows(documents, topics=labels)
+    return labels
+
+
+def read_ids(given: Any, topics: Topics) -> list[int]:
+    """A list of the model's ids. -1 is allowed whether or not there are outliers."""
+    if not isinstance(given, Iterable) or isinstance(given, str):
+        raise TypeError(f"Give topics as a list of ids, such as [1, 2], not {given!r}.")
+    return [-1 if topic == -1 else topics.check_id(topic) for topic in given]
+
+
+def read_merges(topics_to_merge: Iterable[Any], topics: Topics) -> list[list[int]]:
+    given = list(topics_to_merge)
+    is_nested = any(isinstance(item, Iterable) for item in given)
+    merges = [read_ids(ids, topics) for ids in (given if is_nested else [given])]
+    if any(-1 in ids[1:] and ids[0] != -1 for ids in merges):
+        raise InputError(
+            "The outliers cannot join a topic as a whole. Assign them with reduce_outliers, "
+            "or use delete_topics to make outliers of a topic."
+        )
+    return list(filter(None, merges))
+
+
+def check_documents(state: FittedBertopic, docs: Any) -> None:
+    """For edits that never read `docs`, where a wrong value still shows a mistake."""
+    is_right = isinstance(docs, Sized) and len(docs) == len(state.topics.leaf_of_row)
+    if docs is not None and not is_right:
+        state.read_training_texts(docs)
+
+
+def _relabel(
+    state: FittedBertopic,
+    labels: np.ndarray,
+    corpus: Corpus,
+    embeddings: Any,
+    embedder: Embedder,
+    device: Device,
+) -> Topics:
+    if labels[corpus.first_row].max() < 0:
+        raise InputError("topics gives -1 to every document, so there would be no topic.")
+    topics, is_faithful = relabel_rows(state.topics, labels, corpus)
+    if is_faithful:
+        return topics
+    if embeddings is None and state.memory is not None:
+        embeddings = state.memory.vectors
+    if embeddings is not None or embedder.has_encoder:
+        source = embedder.open_source(corpus, embeddings, topics, device)
+        return relocate_leaves(topics, corpus, source, device)
+    log.warning(
+        "These labels cut across the fitted topics. topics_ holds them, but for transform to "
+        "learn them too, pass embeddings= to update_topics."
+    )
+    return topics

@@ -1,0 +1,72 @@
+"""How a model comes by its vectors, in the fit and after it, without ever mixing two spaces."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from gpu_topics.corpus import Corpus, as_texts
+from gpu_topics.embedding import Encoder, load_encoder
+from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
+from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.errors import InputError, spell_argument
+from gpu_topics.topics.result import Topics
+
+NEW_TEXT = "Embedding new text"
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """The user's `embedding_model`, or else the encoder that the fit chose.
+
+    Attributes:
+        loaded: For each device's name, the model that was last loaded there and its encoder.
+    """
+
+    model: Any
+    max_windows: int
+    fitted_name: str | None = None
+    loaded: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def choice(self) -> Any:
+        """What to load; None for a model that was fitted on embeddings of unknown origin."""
+        return self.fitted_name if self.model is None else self.model
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.choice is not None
+
+    def require_encoder(self, purpose: str = NEW_TEXT) -> None:
+        if not self.has_encoder:
+            raise InputError(
+                f"{purpose} needs the embedding model of the fit, and this model does not know "
+                f"which that was. Name it with {spell_argument('embedding_model', ...)} (in the "
+                "constructor, in load or in set_params), or pass embeddings where the method takes "
+                "them."
+            )
+
+    def load(self, device: Device, purpose: str = NEW_TEXT) -> Encoder:
+        self.require_encoder(purpose)
+        model, encoder = self.loaded.get(device.name, (None, None))
+        if model is not self.choice:
+            encoder = load_encoder(self.choice, device)
+            self.loaded[device.name] = self.choice, encoder
+        return encoder
+
+    def encode(self, texts: Any, device: Device, purpose: str = NEW_TEXT) -> Array:
+        """Unit vectors on the device for a few texts, such as words or queries."""
+        texts = texts if isinstance(texts, pa.Array) else as_texts(texts)
+        return self.load(device, purpose).encode(texts, max_windows=self.max_windows).vectors
+
+    def open_source(
+        self, corpus: Corpus, embeddings: Any, topics: Topics, device: Device
+    ) -> VectorSource:
+        """The vectors of new documents, checked against the dimension of `topics`."""
+        source: VectorSource
+        if embeddings is None:
+            source = EncodedVectors(self.load(device), corpus.texts, self.max_windows)
+        else:
+            source = GivenVectors(embeddings, corpus.first_row, device)
+        check_dimension(source.dimension, topics.leaves.centers.shape[1], "the fit's")
+        return source

@@ -1,0 +1,185 @@
+"""A fit in this process, a later batch, and the step that ends every kind of fit."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpu_topics.clustering.guidance import Guidance, discover_guided, read_labels
+from gpu_topics.corpus import Corpus, as_texts, build_corpus, check_corpus
+from gpu_topics.corpus.chunks import Chunks, split_chunks
+from gpu_topics.embedding import default_model
+from gpu_topics.embedding.shards import open_folder
+from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
+from gpu_topics.models.bertopic.plan import Plan
+from gpu_topics.models.bertopic.state import FittedBertopic, History
+from gpu_topics.models.state import FitMemory
+from gpu_topics.runtime.device import Device, Engine, select_engine
+from gpu_topics.runtime.errors import InputError, spell_argument
+from gpu_topics.runtime.progress import StageTimer, log
+from gpu_topics.runtime.vectors import as_matrix
+from gpu_topics.terms import resolve_languages
+from gpu_topics.topics.assigning import Wanted
+from gpu_topics.topics.editing.growing import add_batch
+from gpu_topics.topics.editing.lineage import inherit_ids, steady_topics
+from gpu_topics.topics.editing.novelty import Comparison
+from gpu_topics.topics.fitting import choose_sample, fit_topics
+from gpu_topics.topics.result import Topics, cut_topics
+
+
+def fit_here(
+    plan: Plan,
+    documents: Any,
+    embeddings: Any,
+    y: Any,
+    previous: FittedBertopic | None,
+    device: Device,
+) -> FittedBertopic:
+    """See `BERTopic.fit` for the arguments."""
+    if y is not None and previous:
+        raise InputError("y and previous both say what the topics' ids are. Give one.")
+    engine, timer = select_engine(plan.engine, device), StageTimer(device.end_stage)
+    with timer("corpus"):
+        texts = as_texts(documents)
+        embeddings = None if embeddings is None else as_matrix(embeddings)
+        labels, names = (None, {}) if y is None else read_labels(y)
+        corpus = build_corpus(texts, embeddings, labels)
+        check_corpus(corpus)
+        languages = resolve_languages(plan.language, corpus.texts)
+        counter = plan.make_counter(languages)
+        chunks = split_chunks(corpus.texts) if embeddings is None else None
+    with timer("embed"):
+        plan = plan.with_encoder(default_model(languages) if embeddings is None else None)
+        name = plan.embedder.load(device).name if plan.embedder.has_encoder else None
+        origin = name or "your model" if embeddings is None else "as given"
+        announce_fit(languages, origin, device.describe(), engine)
+        source = _open_training_source(plan, corpus, embeddings, chunks, device)
+        labels = None if labels is None else labels[corpus.first_row]
+        guidance = plan.make_guidance(labels, names, device)
+    if previous:
+        previous.check_space(name, source.dimension)
+
+    sample = _choose_guided_sample(plan, len(corpus.texts), source.dimension, guidance, device)
+    settings = replace(plan.settings, share=len(sample) / len(corpus.texts))
+    labels = None if labels is None else labels[sample]
+    topics, counts, findings, neighborhood = fit_topics(
+        corpus,
+        source,
+        sample,
+        lambda vectors: discover_guided(vectors, labels, guidance, settings, device, engine, timer),
+        partial(counter.learn, corpus.texts, corpus.copies, chunks),
+        guidance,
+        Wanted(plan.calculate_probabilities, previous.topics.landmarks if previous else None),
+        device,
+        timer,
+    )
+    vectors = corpus.spread_to_rows(findings.vectors) if plan.calculate_probabilities else None
+    state = FittedBertopic(
+        topics=topics,
+        counter=counter,
+        device=device.describe(),
+        engine=engine,
+        encoder_name=name,
+        encoders=plan.embedder.loaded,
+        memory=FitMemory(texts, corpus, counts.matrix, neighborhood, vectors),
+        history=History(keeps_ids=y is not None),
+    )
+    if previous is None:
+        return report_fit(finish_fit(state, plan, device, timer))
+    compared = Comparison(previous.topics, findings.earlier_rows, findings.earlier_similarities)
+    # Topics that the user defined, by a clusterer, a number or names, stay as found.
+    if topics.count < topics.level_sizes[0] and not (plan.wanted_count or topics.custom_names):
+        state = replace(state, topics=steady_topics(topics, compared, corpus))
+    state = finish_fit(state, plan, device, timer)
+    topics, changes = inherit_ids(state.topics, compared, corpus, previous.next_id)
+    new = tuple(c.topic for c in changes if c.kind == "new" and c.topic is not None)
+    history = History(True, previous.next_id, new, tuple(changes))
+    return report_fit(replace(state, topics=topics, history=history))
+
+
+def fit_batch(
+    state: FittedBertopic, plan: Plan, documents: Any, embeddings: Any, device: Device
+) -> FittedBertopic:
+    """The model with these documents after its own."""
+    timer, before = StageTimer(device.end_stage), state.topics
+    embeddings = None if embeddings is None else as_matrix(embeddings)
+    corpus = build_corpus(as_texts(documents), embeddings)
+    check_corpus(corpus)
+    source = plan.embedder.open_source(corpus, embeddings, before, device)
+    engine = select_engine(plan.engine, device)
+    topics = add_batch(
+        before, corpus, source, state.counter, plan.settings, state.next_id, device, engine, timer
+    )
+    state = replace(state.with_edit(topics), memory=None)
+    state = finish_fit(state, replace(plan, wanted_count=None), device, timer)
+    log.info(
+        f"Added {len(corpus.text_of_row):,} documents and "
+        f"{topics.count - before.count:,} new topics."
+    )
+    return state
+
+
+def finish_fit(
+    state: FittedBertopic, plan: Plan, device: Device, timer: StageTimer
+) -> FittedBertopic:
+    """Cuts the topics to the number that is wanted, and describes them."""
+    with timer("represent"):
+        state = replace(state, topics=_cut_to_wanted(state.topics, plan.wanted_count))
+        state = plan.describer.describe(state, plan.embedder, device)
+    is_forgetful = plan.low_memory and not plan.calculate_probabilities
+    return replace(state, timings=timer.seconds, memory=None if is_forgetful else state.memory)
+
+
+def announce_fit(languages: tuple[str, ...], origin: str, device: str, engine: Engine) -> None:
+    log.info(
+        f"Language: {', '.join(languages)}. Embeddings: {origin}. "
+        f"Device: {device}. Engine: {engine}."
+    )
+
+
+def report_fit(state: FittedBertopic) -> FittedBertopic:
+    topics = state.topics
+    if not len(topics.vocabulary):
+        log.warning("The documents hold no content words, so the topics have none.")
+    log.info(
+        f"Found {topics.count:,} topics in {len(topics.labels):,} documents, "
+        f"{np.mean(topics.labels < 0):.1%} of them outliers, "
+        f"in {sum(state.timings.values()):.1f} s."
+    )
+    return state
+
+
+def _open_training_source(
+    plan: Plan, corpus: Corpus, embeddings: Any, chunks: Chunks | None, device: Device
+) -> VectorSource:
+    embedder = plan.embedder
+    if embeddings is None:
+        encoder = embedder.load(device)
+        folder = open_folder(plan.work_dir, encoder, embedder.max_windows)
+        return EncodedVectors(encoder, corpus.texts, embedder.max_windows, chunks, folder)
+    if embedder.has_encoder:
+        whose = f"those of {spell_argument('embedding_model')}"
+        check_dimension(embeddings.shape[1], embedder.load(device).dimension, whose)
+    return GivenVectors(embeddings, corpus.first_row, device)
+
+
+def _choose_guided_sample(
+    plan: Plan, count: int, dimension: int, guidance: Guidance, device: Device
+) -> np.ndarray:
+    sample = choose_sample(count, dimension * guidance.vector_copies, plan.settings, device)
+    if guidance.labels is None:
+        return sample
+    # No label may be missing from the sample.
+    return np.union1d(sample, np.unique(guidance.labels, return_index=True)[1])
+
+
+def _cut_to_wanted(topics: Topics, wanted: int | None) -> Topics:
+    finest = topics.level_sizes[0]
+    if wanted and wanted > finest:
+        log.warning(
+            f"{spell_argument('nr_topics', wanted)} was asked for, but the documents form only "
+            f"{finest} distinct groups. More documents or a lower "
+            f"{spell_argument('min_topic_size')} may give more."
+        )
+    return cut_topics(topics, min(wanted or topics.count, finest))

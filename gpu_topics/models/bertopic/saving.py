@@ -1,0 +1,84 @@
+"""`BERTopic`'s own part of a saved model, and the arguments of a folder that bertopic saved."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gpu_topics.models import plugins
+from gpu_topics.models.bertopic.describer import Describer
+from gpu_topics.models.bertopic.state import FittedBertopic, History
+from gpu_topics.models.saving import make_record, read_arguments, read_common_state
+from gpu_topics.representation.chains import (
+    MAIN,
+    chains_from_json,
+    chains_to_json,
+    read_chains,
+    remember,
+)
+from gpu_topics.representation.step import Unsaved
+from gpu_topics.representation.weighting import ClassTfidfTransformer
+from gpu_topics.runtime.progress import verbosity
+from gpu_topics.terms import TermSettings, resolve_languages
+from gpu_topics.topics.result import Topics
+from gpu_topics.topics.storage import Saved, strip_private_text
+from gpu_topics.topics.storage.bertopic_folder import BertopicFolder
+
+
+def pack_model(
+    model: Any, state: FittedBertopic, describer: Describer, representative_docs: bool
+) -> Saved:
+    chains = chains_to_json(read_chains(describer.representation_model))
+    values = {
+        "encoder": state.encoder_name,
+        "ctfidf": describer.read_weighting(),
+        "chains": chains,
+        "recipes": {name: memo.recipe for name, memo in state.topics.memos.items()},
+        "history": state.history._asdict(),
+        "engine": state.engine,
+    }
+    is_saved = {
+        "ctfidf_model": describer.has_stock_weighting,
+        "representation_model": None not in chains.values(),
+    }
+    record = make_record(model, state, values, [name for name in is_saved if is_saved[name]])
+    return Saved(strip_private_text(state.topics, representative_docs), record, {})
+
+
+def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], FittedBertopic]:
+    """The constructor's arguments, and the state."""
+    assert isinstance(saved.result, Topics)
+    arguments, values = read_arguments(saved.estimator, given), saved.estimator["state"]
+    if arguments.get("ctfidf_model") is None and values["ctfidf"]:
+        arguments["ctfidf_model"] = ClassTfidfTransformer(**values["ctfidf"])
+    if arguments.get("representation_model") is None and values["chains"]:
+        arguments["representation_model"] = chains_from_json(values["chains"])
+    return arguments, FittedBertopic(
+        **read_common_state(saved.estimator, given),
+        topics=remember(saved.result, values["recipes"]),
+        engine=values["engine"],
+        encoder_name=values["encoder"],
+        history=History.from_json(values.get("history", {})),
+    )
+
+
+def read_bertopic_arguments(folder: BertopicFolder) -> dict[str, Any]:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return folder.arguments | {
+        "diversity": None,  # so that edits choose words as bertopic did
+        "vectorizer_model": folder.vectorizer and CountVectorizer(**folder.vectorizer),
+        "ctfidf_model": folder.ctfidf and ClassTfidfTransformer(**folder.ctfidf),
+        "representation_model": Unsaved() if folder.has_own_words else None,
+    }
+
+
+def read_bertopic_state(
+    folder: BertopicFolder, arguments: Mapping[str, Any], describer: Describer
+) -> FittedBertopic:
+    topics = folder.topics
+    languages = resolve_languages(arguments["language"], topics.vocabulary)
+    with verbosity(False):
+        defaults = TermSettings(languages, arguments["n_gram_range"])
+        counter = plugins.term_counter(defaults, arguments["vectorizer_model"])
+    names = [*topics.aspects, *([MAIN] if folder.has_own_words else [])]
+    recipes = dict.fromkeys(names, (describer.digest_rules(counter.settings), ""))
+    return FittedBertopic(topics=remember(topics, recipes), counter=counter, device="bertopic")

@@ -1,0 +1,71 @@
+"""Places documents by their embeddings."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_topics.analysis.plots.layout import scatter_equal_vectors, vectors_from_words
+from gpu_topics.analysis.similarity import ByEmbedding, Measure
+from gpu_topics.clustering.landmarks import Assignment
+from gpu_topics.corpus import build_corpus, nonblank_corpus
+from gpu_topics.embedding.sources import check_dimension
+from gpu_topics.models.bertopic.describer import Describer
+from gpu_topics.models.bertopic.embedder import Embedder
+from gpu_topics.models.bertopic.state import FittedBertopic
+from gpu_topics.models.space import BY_MEANING, MapVectors
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.vectors import as_matrix
+from gpu_topics.topics.assigning import assign_rows
+from gpu_topics.topics.editing.leaves import landmarks_of
+from gpu_topics.topics.words.choice import WordSettings
+
+
+@dataclass(frozen=True)
+class EmbeddingSpace:
+    state: FittedBertopic
+    embedder: Embedder
+    describer: Describer
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.embedder.has_encoder
+
+    @property
+    def word_settings(self) -> WordSettings:
+        return self.describer.make_word_settings(self.state)
+
+    def read_embeddings(self, embeddings: Any) -> Any:
+        return None if embeddings is None else as_matrix(embeddings)
+
+    def measure_by_embedding(self, device: Device) -> Measure:
+        topics = self.state.topics
+        check_dimension(self.embedder.load(device).dimension, topics.centers.shape[1], "the fit's")
+        return ByEmbedding(topics, partial(self.embedder.encode, device=device), device)
+
+    def assign(
+        self, texts: pa.LargeStringArray, embeddings: Any, device: Device, keeps_vectors: bool
+    ) -> tuple[Assignment, np.ndarray | None]:
+        topics = self.state.topics
+        corpus = build_corpus(texts) if embeddings is None else nonblank_corpus(texts, embeddings)
+        source = self.embedder.open_source(corpus, embeddings, topics, device)
+        found = assign_rows(corpus, source, landmarks_of(topics), device, keeps_vectors)
+        return found.assignment, found.vectors if keeps_vectors else None
+
+    def map_vectors(
+        self, texts: pa.LargeStringArray, leaves: np.ndarray, embeddings: Any, device: Device
+    ) -> MapVectors:
+        topics = self.state.topics
+        if embeddings is not None or self.has_encoder:
+            corpus = nonblank_corpus(texts, embeddings)
+            source = self.embedder.open_source(corpus, embeddings, topics, device)
+            return MapVectors(source.read(np.arange(len(texts))), BY_MEANING)
+        if self.state.can_count:
+            counts = self.state.counter.count(texts, topics.vocabulary)
+            vectors = vectors_from_words(topics, leaves, counts)
+            basis = "a similar topic and similar words"
+        else:
+            vectors, basis = topics.leaves.centers[leaves], "a similar topic"
+        return MapVectors(scatter_equal_vectors(vectors, device), basis)

@@ -1,0 +1,55 @@
+"""What a fitted `BERTopic` holds."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from gpu_topics.embedding.sources import check_dimension
+from gpu_topics.models.state import TRANSIENT, FittedTopics
+from gpu_topics.runtime.device import Engine
+from gpu_topics.runtime.errors import InputError, spell_argument
+from gpu_topics.topics.editing.lineage import Change
+from gpu_topics.topics.result import Topics
+
+
+class History(NamedTuple):
+    """What a model remembers of its earlier topics."""
+
+    keeps_ids: bool = False  # else ids are ranks by size, which edits renew as bertopic's do
+    next_id: int = 0  # no earlier topic had this id or a higher one
+    new_topics: tuple[int, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        stored = cls(**values)
+        changes = tuple(Change(*change) for change in stored.changes)
+        return stored._replace(new_topics=tuple(stored.new_topics), changes=changes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FittedBertopic(FittedTopics):
+    engine: Engine = "cpu"
+    encoder_name: str | None = None  # None for ready embeddings or an object
+    history: History = field(default_factory=History)
+    encoders: dict[str, Any] = field(default_factory=dict, metadata=TRANSIENT)  # see `Embedder`
+
+    @property
+    def next_id(self) -> int:
+        """An id that no topic of this model has had."""
+        return max(self.history.next_id, int(self.topics.ids[-1]) + 1)
+
+    def with_edit(self, topics: Topics) -> Self:
+        """These topics in place of the model's, whose ids are never given out again."""
+        return replace(self, topics=topics, history=self.history._replace(next_id=self.next_id))
+
+    def check_space(self, encoder_name: str | None, dimension: int) -> None:
+        """Another model's vectors, from that encoder, must compare with this model's."""
+        check_dimension(dimension, self.topics.centers.shape[1], "the other model's")
+        # A model goes by the same last name with or without its owner, and in any folder.
+        if len({Path(name).name for name in (self.encoder_name, encoder_name) if name}) > 1:
+            raise InputError(
+                f"One model embeds with {self.encoder_name} and the other with {encoder_name}, so "
+                "their topics cannot be compared. "
+                f"Give both the same {spell_argument('embedding_model')}."
+            )

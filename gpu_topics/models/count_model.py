@@ -1,0 +1,200 @@
+"""What LSA, pLSA and LDA share: texts or a count matrix in, `Topics` out."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+
+from gpu_topics.models.classic.summary import TopTopics, summarize
+from gpu_topics.models.counts import Counted, CountRules, report_fit
+from gpu_topics.models.factors import CountSpace, Factors, FittedCounts, unpack_factors
+from gpu_topics.models.plots import Plots
+from gpu_topics.models.saving import make_record, read_arguments, read_common_state
+from gpu_topics.runtime.arguments import check_whole, pick_fields, seed_from
+from gpu_topics.runtime.device import Device
+from gpu_topics.runtime.errors import InputError, spell_argument
+from gpu_topics.runtime.progress import StageTimer
+from gpu_topics.topics.result import Topics
+from gpu_topics.topics.storage import Saved, strip_private_text, write_model
+
+Learner = Callable[[csr_matrix, int, Device], Factors]  # from counts, a seed and a device
+
+
+class CountModel(Plots[FittedCounts]):
+    """A topic model that learns from term counts.
+
+    Args:
+        n_topics: The number of topics.
+        language: "auto", a language's name or code, or a list of them. It chooses the stop words
+            and the word segmenter.
+        top_n_words: Words kept for each topic.
+        n_gram_range: The fewest and the most words in a term.
+        min_df: A term is in at least this many documents (int) or this share of them (float).
+            By default in two different texts, so that a save holds no word of a single one.
+        max_df, max_features: As in CountVectorizer.
+        stop_words: Exactly the words to drop, in place of the language's.
+        vectorizer_model: A CountVectorizer, in place of our word rules and of the limits above.
+        device: "auto", "cpu", "cuda" or like "cuda:1".
+        max_memory: Bytes, or like "16GB", that the fit may use on its device; by default 70%.
+        verbose: Whether to show progress bars and say what was chosen. Warnings always show.
+        random_state: The same seed gives the same result on the same device; None draws one.
+    """
+
+    n_topics: int
+    top_n_words: int
+    random_state: int | None
+
+    def __init__(
+        self,
+        n_topics: int = 10,
+        *,
+        language: str | Sequence[str] | None = "auto",
+        top_n_words: int = 10,
+        n_gram_range: tuple[int, int] = (1, 1),
+        min_df: int | float | None = None,
+        max_df: int | float = 1.0,
+        max_features: int | None = None,
+        stop_words: Sequence[str] | None = None,
+        vectorizer_model: Any = None,
+        device: str = "auto",
+        max_memory: int | str | None = None,
+        verbose: bool = True,
+        random_state: int | None = 0,
+    ) -> None:
+        self._assign(locals())
+
+    def fit(self, documents: Any, y: None = None, *, vocabulary: Any = None) -> Self:
+        """Learns the model. If that fails, an earlier fit stays as it was.
+
+        Args:
+            documents: A sequence or column of strings, or a (documents, terms) matrix of counts
+                in SciPy, CuPy or NumPy, whose columns are all kept.
+            y: Ignored, as in scikit-learn's transformers.
+            vocabulary: The word of each column of a matrix; by default its number.
+        """
+        self._state, _ = self._fit_anew(documents, vocabulary, self._make_learner())
+        return self
+
+    def fit_transform(self, documents: Any, y: None = None, *, vocabulary: Any = None) -> Any:
+        """`fit`, then `transform` of the same documents."""
+        self._state, transformed = self._fit_anew(documents, vocabulary, self._make_learner())
+        return transformed
+
+    def transform(self, documents: Any) -> Any:
+        """(documents, topics), for texts or a matrix. No row depends on another."""
+        counts = self._fitted.terms.count(documents)
+        with self._running() as device:
+            return self._fitted.factors.transform(counts, device)
+
+    def predict_topics(self, documents: Any) -> tuple[list[int], np.ndarray]:
+        """Each document's top topic and that topic's share; -1 and 0 if it has no known word."""
+        with self._running() as device:
+            top = self._fitted.predict(documents, device)
+        return top.topics.tolist(), top.shares
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The name of each column of `transform`."""
+        names = self.result_.names
+        return np.array([names[topic] for topic in range(self.result_.count)], object)
+
+    def save(self, path: str | Path, *, representative_docs: bool = True) -> None:
+        """Writes the model to a folder, which `load` opens on any device.
+
+        An earlier model there is replaced; any other folder that holds files is refused.
+
+        Args:
+            representative_docs: False leaves out the only training text that a save holds.
+        """
+        state, topics = self._fitted, self.result_
+        # Every column is kept, for `transform`.
+        is_shared = pc.is_in(topics.vocabulary, strip_private_text(topics, False).vocabulary)
+        vocabulary = state.terms.hide_terms(~is_shared.to_numpy(zero_copy_only=False))
+        whole = replace(topics, vocabulary=vocabulary, rare_terms=np.zeros_like(topics.rare_terms))
+        stripped = strip_private_text(whole, representative_docs)
+        values, arrays = state.factors.pack()
+        record = make_record(self, state, {"takes_text": state.takes_text, **values})
+        write_model(path, Saved(replace(stripped, rare_terms=topics.rare_terms), record, arrays))
+
+    @classmethod
+    def _from_saved(cls, saved: Saved, given: dict[str, Any]) -> Self:
+        assert isinstance(saved.result, Topics)
+        values = saved.estimator["state"]
+        state = FittedCounts(
+            **read_common_state(saved.estimator, given),
+            topics=saved.result,
+            factors=unpack_factors(values, saved.arrays),
+            takes_text=values["takes_text"],
+        )
+        return cls(**read_arguments(saved.estimator, given))._with_state(state)
+
+    @abstractmethod
+    def _make_learner(self) -> Learner:
+        """Checks the method's own arguments, before any long work."""
+
+    @property
+    def _space(self) -> CountSpace:
+        return CountSpace(self._fitted, type(self).__name__)
+
+    @property
+    def _rules(self) -> CountRules:
+        return CountRules(**pick_fields(CountRules, vars(self)))
+
+    def _fit_anew(
+        self, documents: Any, vocabulary: Any, learn: Learner
+    ) -> tuple[FittedCounts, Any]:
+        def count() -> Counted:
+            counted = self._rules.learn_terms(documents, vocabulary)
+            _check_size(self.n_topics, counted.counts.matrix)
+            return counted
+
+        return self._fit_counts(count, learn)
+
+    def _fit_counts(self, count: Callable[[], Counted], learn: Learner) -> tuple[FittedCounts, Any]:
+        """The new state, and the `transform` of the documents that `count` reads."""
+        check_whole("n_topics", self.n_topics, 1)
+        check_whole("top_n_words", self.top_n_words, 1)
+        seed = seed_from(self.random_state)
+        with self._running() as device:
+            timer = StageTimer(device.end_stage)
+            with timer("terms"):
+                counted = count()
+                corpus, by_row = counted.corpus, counted.spread_to_rows()
+            # BLAS rounds differently with each number of threads, and has little to do here.
+            with timer("fit"), threadpool_limits(1, "blas"):
+                factors = learn(by_row, seed, device)
+            with timer("assign"):
+                transformed = factors.transform(by_row, device)
+                top = factors.find_top_topics(transformed, by_row)
+            with timer("represent"):
+                of_texts = TopTopics(*(column[corpus.first_row] for column in top))
+                weights = factors.weigh_words()
+                topics = summarize(
+                    corpus, counted.counts, of_texts, weights, self.top_n_words, device
+                )
+            report_fit(self, by_row, device.describe(), timer.seconds)
+        state = FittedCounts(
+            counter=counted.counter,
+            timings=timer.seconds,
+            device=device.describe(),
+            topics=topics,
+            memory=counted.memory,
+            factors=factors,
+            takes_text=counted.texts is not None,
+        )
+        return state, transformed
+
+
+def _check_size(n_topics: int, counts: csr_matrix) -> None:
+    documents, terms = np.count_nonzero(np.diff(counts.indptr)), counts.shape[1]
+    if n_topics > min(documents, terms):
+        raise InputError(
+            f"{spell_argument('n_topics', n_topics)} is more than {documents:,} different "
+            f"documents with words and {terms:,} terms can show. "
+            f"Ask for at most {min(documents, terms):,}."
+        )

@@ -1,0 +1,84 @@
+"""What a fit leaves behind: one frozen value, which each operation replaces as a whole."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from gpu_topics.corpus import Corpus, as_texts, build_corpus
+from gpu_topics.runtime.errors import InputError
+from gpu_topics.terms.counter import TermCounter
+from gpu_topics.topics.fitting import Neighborhood
+from gpu_topics.topics.result import Topics
+
+TRANSIENT = {"is_transient": True}  # marks a field that a pickle leaves out
+
+
+class FitMemory(NamedTuple):
+    """Work of the fit that later calls on the same documents reuse. Never saved or pickled."""
+
+    texts: pa.LargeStringArray  # one for each input row
+    corpus: Corpus
+    counts: csr_matrix  # a row for each distinct text, over the vocabulary of `Topics`
+    neighborhood: Neighborhood | None = None
+    vectors: np.ndarray | None = None  # for each input row, with `calculate_probabilities`
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    counter: TermCounter
+    timings: dict[str, float] = field(default_factory=dict)
+    device: str = "cpu"  # as a description, for people
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kept = (part.name for part in fields(self) if part.metadata != TRANSIENT)
+        return _rebuild, (type(self), {name: getattr(self, name) for name in kept})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FittedTopics(Fitted):
+    topics: Topics
+    memory: FitMemory | None = field(default=None, metadata=TRANSIENT)
+    # Values computed from the rest, so that a loop over an attribute stays linear.
+    derived: dict[str, Any] = field(default_factory=dict, init=False, metadata=TRANSIENT)
+
+    def derive(self, name: str, compute: Any) -> Any:
+        if name not in self.derived:
+            self.derived[name] = compute()
+        return self.derived[name]
+
+    def recall(self, texts: pa.LargeStringArray) -> FitMemory | None:
+        """The fit's work, if it was on these texts."""
+        return self.memory if self.memory and texts.equals(self.memory.texts) else None
+
+    def read_training_texts(self, docs: Any) -> pa.LargeStringArray:
+        """`docs`, which must have a row for each document of the fit."""
+        texts, expected = as_texts(docs), len(self.topics.leaf_of_row)
+        if len(texts) != expected:
+            raise InputError(
+                f"The model was fitted on {expected:,} documents, but {len(texts):,} were given. "
+                "Pass the same documents in the same order, or use transform for new ones."
+            )
+        return texts
+
+    def count_terms(self, texts: pa.LargeStringArray) -> tuple[Corpus, csr_matrix]:
+        """The distinct texts and their counts over the model's vocabulary; the fit's, if it can."""
+        if memory := self.recall(texts):
+            return memory.corpus, memory.counts
+        corpus = build_corpus(texts)
+        return corpus, self.counter.count(corpus.texts, self.topics.vocabulary)
+
+    @property
+    def can_count(self) -> bool:
+        has_vectorizer = self.counter.vectorizer is not None or not self.counter.needs_vectorizer
+        return has_vectorizer and len(self.topics.vocabulary) > 0
+
+
+State = TypeVar("State", bound=Fitted)
+TopicState = TypeVar("TopicState", bound=FittedTopics)
+
+
+def _rebuild(kind: type[Fitted], values: dict[str, Any]) -> Fitted:
+    return kind(**values)
