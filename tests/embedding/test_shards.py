@@ -231,7 +231,7 @@ points = [(Encoder, "_embed_slab", 2), (os, "replace", 3), (discovery, "umap_lay
 for owner, name, calls in points:
     if child := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        print(status, sum(name.endswith(".shard") for name in os.listdir(work)), flush=True)
+        print(status, sum(not name.startswith(".") for name in os.listdir(work)), flush=True)
         continue
     real, counter = getattr(owner, name), itertools.count()
 
