@@ -114,7 +114,7 @@ def build_topics(
     )
     pairs = zip(ids.tolist(), groups.tolist(), strict=True)
     names = {topic: guidance.names[group] for topic, group in pairs if group in guidance.names}
-    return replace(topics, custom_names=names, titles=frozenset(names.values()))
+    return replace(topics, custom_names=names, given_names=frozenset(names.values()))
 
 
 def _impose_labels(assignment: Assignment, found: Discovery, guidance: Guidance) -> None:

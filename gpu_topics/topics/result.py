@@ -61,7 +61,7 @@ class Topics:
         rare_terms: Marks terms seen in one document only, which a save leaves out.
         landmarks: None for models that assign documents in another way.
         weights: (topics, terms), c-TF-IDF or a count model's own word weights.
-        titles: Custom names that the fit was given, which also stand in for `word_names`.
+        given_names: Custom names that the fit was given, which also stand in for `word_names`.
         aspects: Further descriptions by name: for each topic, words or a text.
         memos: One for each aspect, and under "Main" for words that a representation chose.
     """
@@ -79,7 +79,7 @@ class Topics:
     weights: csr_matrix = field(default_factory=lambda: csr_matrix((0, 0), dtype=np.float32))
     words: Mapping[int, Words] = field(default_factory=dict)
     custom_names: Mapping[int, str] = field(default_factory=dict)
-    titles: frozenset[str] = frozenset()
+    given_names: frozenset[str] = frozenset()
     aspects: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
     memos: Mapping[str, Memo] = field(default_factory=dict)
 
@@ -142,7 +142,8 @@ class Topics:
             topic: "_".join([str(topic), *(word for word, _ in words[:NAME_WORDS])])
             for topic, words in self.words.items()
         }
-        return names | {t: name for t, name in self.custom_names.items() if name in self.titles}
+        given = {t: name for t, name in self.custom_names.items() if name in self.given_names}
+        return names | given
 
     @property
     def names(self) -> dict[int, str]:

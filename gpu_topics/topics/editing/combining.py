@@ -31,5 +31,7 @@ def combine_results(
     heir = dict(zip(second.ids.tolist(), heirs.tolist(), strict=True))
     names = pass_names(second, heir)
     return replace(
-        both, custom_names={**names, **first.custom_names}, titles=first.titles | second.titles
+        both,
+        custom_names={**names, **first.custom_names},
+        given_names=first.given_names | second.given_names,
     )

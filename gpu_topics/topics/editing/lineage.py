@@ -96,7 +96,7 @@ def inherit_ids(
     result = replace(
         result,
         custom_names={**result.custom_names, **edited},
-        titles=topics.titles | previous.titles,
+        given_names=topics.given_names | previous.given_names,
     )
     names, old_names = result.names, previous.names
 

@@ -81,13 +81,13 @@ def _read(path: Path) -> BertopicFolder:
     has_own_words = ctfidf is None or not _are_weighted(words, columns, weights)
 
     topics = _assemble(list(words), sizes, centers, counts[:, order], terms, stored["topics"])
-    titles = {int(t): n for t, n in stored["topic_labels"].items() if not n.startswith(f"{t}_")}
+    given = {int(t): n for t, n in stored["topic_labels"].items() if not n.startswith(f"{t}_")}
     topics = replace(
         topics,
         weights=weights[:, order].astype(np.float32).sorted_indices(),
         words=words,
-        custom_names=titles | dict(zip(words, stored["custom_labels"] or (), strict=False)),
-        titles=frozenset(titles.values()),
+        custom_names=given | dict(zip(words, stored["custom_labels"] or (), strict=False)),
+        given_names=frozenset(given.values()),
         aspects=_aspects(stored.get("topic_aspects") or {}, words),
     )
     arguments = {name: config[name] for name in ARGUMENTS if name in config}

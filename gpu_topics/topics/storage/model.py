@@ -84,7 +84,7 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
         "level_sizes": topics.level_sizes,
         "words": topics.words,
         "custom_names": topics.custom_names,
-        "titles": sorted(topics.titles),
+        "given_names": sorted(topics.given_names),
         "aspects": topics.aspects,
     }
     files = {
@@ -132,7 +132,7 @@ def _read_topics(
         _read_sparse(files["weights.parquet"], (len(words), term_count)),
         words,
         _by_topic(descriptions["custom_names"]),
-        frozenset(descriptions["titles"]),
+        frozenset(descriptions.get("given_names", descriptions.get("titles"))),  # as in version 1
         {name: _by_topic(aspect) for name, aspect in descriptions["aspects"].items()},
     )
 
