@@ -8,10 +8,10 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pyarrow as pa
 
+from gpu_topics.runtime.jit import compiled
 from gpu_topics.runtime.threads import map_threads, thread_count
 
 BLOCK_BYTES = 1 << 22  # a block's hash table stays in the processor's cache
@@ -164,7 +164,7 @@ def _strings_at(data: np.ndarray, spans: np.ndarray) -> pa.LargeStringArray:
     return pieces.take(np.arange(1, len(pieces), 2))
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _scan(data: np.ndarray, text_offsets: np.ndarray, split: bool) -> tuple[np.ndarray, np.ndarray]:
     """The (start, end, hash) of every chunk (or whole text), and their number in each text."""
     texts = len(text_offsets) - 1
@@ -194,7 +194,7 @@ def _scan(data: np.ndarray, text_offsets: np.ndarray, split: bool) -> tuple[np.n
     return spans[:found], counts
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _number_spans(data: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ids of the spans' contents in first-seen order, and the first span that has each id."""
     ids = np.empty(len(spans), np.int32)
@@ -226,7 +226,7 @@ def _number_spans(data: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.n
     return ids, firsts[:found]
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _sum_sizes(ids: np.ndarray, offsets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     totals = np.empty(len(offsets) - 1, np.int64)
     for row in range(len(totals)):
@@ -237,7 +237,7 @@ def _sum_sizes(ids: np.ndarray, offsets: np.ndarray, sizes: np.ndarray) -> np.nd
     return totals
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _gather(ids: np.ndarray, values: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     written = 0
     for chunk in ids:

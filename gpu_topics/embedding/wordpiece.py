@@ -3,13 +3,13 @@
 import re
 import string
 
-import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from gpu_topics.corpus.chunks import offsets_of, string_buffers
+from gpu_topics.runtime.jit import compiled
 
 FIRST, LETTERS = ord("!"), 94  # printable ASCII without the space
 PRINTABLE = "^[!-~]+$"
@@ -56,7 +56,7 @@ def _literal(text: str) -> str:
     return "".join(f"\\x{{{ord(character):x}}}" for character in text)
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _build_trie(data: np.ndarray, offsets: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """A row for each node: its child by letter, then its token id + 1. Zero means none."""
     # Room for the most nodes possible; pages that stay unwritten cost nothing.
@@ -77,7 +77,7 @@ def _build_trie(data: np.ndarray, offsets: np.ndarray, ids: np.ndarray) -> np.nd
     return trie[:nodes]
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _tokenize(
     data: np.ndarray, offsets: np.ndarray, trie: np.ndarray, unknown: int, longest_word: int
 ) -> tuple[np.ndarray, np.ndarray]:

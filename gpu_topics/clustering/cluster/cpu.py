@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from numpy import float32
 
 from gpu_topics.clustering.cluster.boruvka import Round
 from gpu_topics.clustering.cluster.kdtree import LEAF, KdTree
+from gpu_topics.runtime.jit import compiled, inlined
 from gpu_topics.runtime.threads import map_threads
 
 POINTS_PER_TASK = 4096
 STACK = 32  # one pending node for each level
 
 # No fastmath: a box must never seem farther than a point inside it, so both round alike.
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-inlined = numba.njit(cache=True, forceinline=True, error_model="numpy")
 
 
 class CpuSearches:

@@ -5,11 +5,11 @@ Density is HDBSCAN's lambda: one over the mutual-reachability distance.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from gpu_topics.clustering.cluster.spanning import SpanningTree
 from gpu_topics.runtime.errors import ArgumentError, InputError
+from gpu_topics.runtime.jit import compiled
 
 
 class CondensedTree(NamedTuple):
@@ -86,7 +86,7 @@ CLUSTER = 2  # -1 until the set's points have a home
 NEXT = 3  # a ring through the points of a set that has no cluster
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def grow_clusters(
     sources: np.ndarray,
     targets: np.ndarray,
@@ -133,7 +133,7 @@ def grow_clusters(
     return clusters
 
 
-@numba.njit(cache=True)
+@compiled
 def representative(sets: np.ndarray, point: int) -> int:
     while sets[point, LINK] != point:
         sets[point, LINK] = sets[sets[point, LINK], LINK]
@@ -141,7 +141,7 @@ def representative(sets: np.ndarray, point: int) -> int:
     return point
 
 
-@numba.njit(cache=True)
+@compiled
 def choose_stable(
     parents: np.ndarray, stabilities: np.ndarray, below: np.ndarray, owners: np.ndarray
 ) -> None:

@@ -3,10 +3,10 @@
 import math
 import warnings
 
-import numba
 import numpy as np
 
 from gpu_topics.clustering.neighbors.recall import checked_rows, recall, report_shortfall
+from gpu_topics.runtime.jit import compiled
 
 TILE = 2048  # rows and columns of the products that are held at once
 RUN = 32  # estimates that are compared with one vector instruction or a few
@@ -103,7 +103,7 @@ def nn_descent(
     return exact_search(vectors, vectors, k, metric)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _scan(estimates: np.ndarray, row: int, column: int, mirror: bool, lists: tuple) -> None:
     """Offers each pair whose estimate reaches its query's floor; with `mirror`, both ways."""
     floors = lists[3]
@@ -130,7 +130,7 @@ def _scan(estimates: np.ndarray, row: int, column: int, mirror: bool, lists: tup
                             _offer(first + j, row + i, lists)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _offer(query: int, candidate: int, lists: tuple) -> None:
     """Candidates come in ascending order, so a tie stays with the lower index."""
     queries, base, margins, floors, indices, products = lists

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import numba
 import numpy as np
 from numpy import float32
 
@@ -15,11 +14,10 @@ from gpu_topics.clustering.reduce.epoch import (
     VARIANCE_DECAY,
     Epoch,
 )
+from gpu_topics.runtime.jit import compiled
 from gpu_topics.runtime.threads import thread_count, thread_pool
 
 GROUPS_PER_TASK = 32  # fewer are not worth waking a thread for
-
-compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def optimize(layout: np.ndarray, neighbors: np.ndarray, epochs: Iterable[Epoch]) -> np.ndarray:
@@ -37,7 +35,7 @@ def optimize(layout: np.ndarray, neighbors: np.ndarray, epochs: Iterable[Epoch])
     return layout
 
 
-@compiled
+@compiled(fastmath=True)
 def move_groups(
     first: int,
     last: int,
@@ -106,7 +104,7 @@ def move_groups(
                 moved[start + lane, axis] = own[axis, lane]
 
 
-@compiled
+@compiled(fastmath=True)
 def power(base: float32, exponent: float32) -> float32:
     """base ** exponent to 1%, in arithmetic that vectorizes, which a call to `pow` does not.
 
@@ -121,7 +119,7 @@ def power(base: float32, exponent: float32) -> float32:
     return np.int32((log + float32(127)) * float32(2.0**23)).view(float32)
 
 
-@compiled
+@compiled(fastmath=True)
 def random_bits(key: int, counter: int) -> int:
     """`random_bits` of kernels/random.cuh."""
     bits = np.int64(key) + 0x9E3779B9 & 0xFFFFFFFF

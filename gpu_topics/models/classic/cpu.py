@@ -4,7 +4,6 @@ import math
 from itertools import pairwise
 from typing import Any
 
-import numba
 import numpy as np
 from numpy import float32
 
@@ -18,6 +17,7 @@ from gpu_topics.models.classic.lanes import (
     store,
     total,
 )
+from gpu_topics.runtime.jit import compiled, inlined
 from gpu_topics.runtime.threads import thread_count, thread_pool
 
 LEAST_SHARE = 1e-9  # these three are explained in the kernel
@@ -26,9 +26,6 @@ NEGLIGIBLE_COUNT = 1e-7
 WORK_PER_TASK = 1 << 20  # multiplications; fewer are not worth waking a thread for
 AHEAD = 8  # entries, whose rows are fetched from memory while these are worked on
 TASKS_PER_THREAD = 4  # documents differ in the sweeps that they need
-
-compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
-inlined = numba.njit(forceinline=True, error_model="numpy")
 
 
 def run(
@@ -117,7 +114,7 @@ def infer_rows(
         scores[row] = score + log_likelihood(counts[start:end], ratios[start:end])
 
 
-@numba.njit(fastmath=True, error_model="numpy")
+@compiled(fastmath=True)
 def log_likelihood(counts: np.ndarray, ratios: np.ndarray) -> float32:
     """In arithmetic that vectorizes, which a call to `log` does not."""
     score = float32(0)
