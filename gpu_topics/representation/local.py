@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpu_topics.representation.naming import Namer
+from gpu_topics.representation.replies import find_open_reasoning
 from gpu_topics.representation.step import Context
 from gpu_topics.runtime.arguments import check_whole
 from gpu_topics.runtime.arrays import batches
@@ -91,6 +92,7 @@ class TextGeneration(Namer):
             for part in batches(len(prompts), options["batch_size"]):
                 texts = generate(model, tokenizer, [prompts[at] for at in by_length[part]], options)
                 for at, text in zip(by_length[part], texts, strict=True):
+                    text = find_open_reasoning(prompts[at]) + text
                     answers[at] = text.partition('"')[0] if is_opened else text
                 advance(len(texts))
         return answers

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from gpu_topics.representation.replies import extract_name, remove_reasoning
 from gpu_topics.representation.step import Context, Descriptions, Step
 from gpu_topics.runtime.arguments import check_share, check_whole
 from gpu_topics.runtime.errors import InputError
@@ -17,9 +18,6 @@ DEFAULT_PROMPT = (
 )
 SLOTS = re.compile(r"\[(KEYWORDS|DOCUMENTS)\]")
 DOCUMENT_CHARACTERS = 500  # unless `doc_length` is set
-PREAMBLE = re.compile(
-    r"(?is)^\s*(?:<think>.*?</think>)?\s*(?:\**(?:topic name|topic|name)[:：]\**)?"
-)
 
 
 class Namer(Step):
@@ -90,10 +88,8 @@ class Namer(Step):
         return self.tokenizer.decode(self.tokenizer.encode(text)[:length])
 
     def _clean(self, answer: str | None) -> str:
-        text = PREAMBLE.sub("", answer or "").encode(errors="replace").decode().strip()
-        if self.prompt is None:  # a prompt of the user's may ask for sentences
-            text = text.partition("\n")[0].strip("\"'“”*.。#- ")
-        return text
+        text = remove_reasoning(answer or "")
+        return text if self.prompt else extract_name(text)  # a user's prompt may ask for sentences
 
 
 def _distinct(
