@@ -1,26 +1,32 @@
 """Names from an OpenAI-compatible endpoint that the user names."""
 
-import json
-import random
+import re
+import ssl
 import threading
-import time
-import urllib.request
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from importlib.util import find_spec
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Unsaved
 from gpu_topics.runtime.arguments import check_whole
 from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import log, progress_bar
+from gpu_topics.runtime.threads import in_background
 
-FIRST_WAIT, LONGEST_WAIT = 1.0, 60.0  # seconds
 FAILURES_IN_A_ROW = 8  # topics; after that the endpoint counts as down
-WORTH_RETRYING = (408, 409, 429)  # and all from 500 up
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
+THIS_MACHINE = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1?")
+PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+CLIENT_OPTIONS = ("extra_body", "extra_headers", "extra_query", "timeout")
+ERROR_CODE = re.compile(r"[A-Za-z_.]{1,40}")
+UNFINISHED = {
+    "length": "a reply was cut by the token limit (raise it in generator_kwargs)",
+    "content_filter": "a reply was stopped by the content filter",
+}
 
 
 @dataclass
@@ -34,7 +40,7 @@ class OpenAI(Namer):
         generator_kwargs: Further fields of each request, such as `temperature`.
         delay_in_seconds: Send one request at a time, each after this pause.
         exponential_backoff: Has no effect: failed requests always back off. See `retries`.
-        base_url: Like "http://localhost:8000/v1".
+        base_url: Like "http://localhost:8000/v1". It needs `pip install "gpu_topics[openai]"`.
         api_key: For `base_url`. It is never read from the environment.
         timeout: Seconds to wait for one answer.
         retries: Further tries after a time-out, a lost connection, a rate limit or a server error.
@@ -94,87 +100,110 @@ class OpenAI(Namer):
                 )
         elif urlsplit(self.base_url).scheme not in ("http", "https"):
             raise InputError("base_url must start with http:// or https://.")
+        elif not find_spec("openai"):
+            raise ImportError('OpenAI(base_url=...) needs: pip install "gpu_topics[openai]"')
 
     def answer(self, prompts: list[str], context: Context) -> list[str | None]:
-        stopped = threading.Event()
+        answers: list[str | None] = [None] * len(prompts)
+        waiting = enumerate(prompts)  # shared by the threads
+        stopped, finished = threading.Event(), threading.Semaphore(0)
         problems: set[str] = set()
-        recent: list[str] = []
+        recent: list[Exception] = []
 
         def ask(prompt: str) -> str | None:
-            try:
-                answer = self._ask_patiently(prompt, stopped)
-            except Exception as error:  # each client has classes of its own
-                # Not its text, in which servers repeat the key.
-                problem = f"HTTP {status}" if (status := _status(error)) else type(error).__name__
-                problems.add(problem)
-                recent.append(problem)
-                if len(recent) >= FAILURES_IN_A_ROW:
-                    stopped.set()
-                return None
+            choice = complete(messages=self._build_messages(prompt)).choices[0]
             recent.clear()
-            return answer
+            if problem := UNFINISHED.get(getattr(choice, "finish_reason", "")):
+                problems.add(problem)
+            return None if problem else _join_text(choice.message.content)
 
-        answers = []
-        workers = 1 if self.delay_in_seconds else self.concurrency
-        with (
-            ThreadPoolExecutor(workers) as pool,
-            progress_bar("Naming topics", len(prompts)) as advance,
-        ):
+        def ask_in_turn() -> None:
+            for at, prompt in waiting:
+                try:
+                    if not stopped.wait(self.delay_in_seconds or 0):
+                        answers[at] = ask(prompt)
+                except Exception as error:  # each client has classes of its own
+                    problems.add(self._describe_error(error))
+                    recent.append(error)
+                    if len(recent) >= FAILURES_IN_A_ROW:
+                        stopped.set()
+                finally:
+                    finished.release()
+
+        with self._connect() as complete, progress_bar("Naming topics", len(prompts)) as advance:
             try:
-                for answer in pool.map(ask, prompts):
-                    answers.append(answer)
+                for _ in range(1 if self.delay_in_seconds else self.concurrency):
+                    in_background(ask_in_turn)
+                for _ in prompts:
+                    finished.acquire()
                     advance(1)
             finally:
                 stopped.set()
         if problems:
             log.warning(
-                f"Requests for topic names failed: {', '.join(sorted(problems))}. "
-                f"Check the address, the key and the model's name ({self.model})."
+                f"Requests to {self.model} for topic names failed: {'; '.join(sorted(problems))}."
             )
         return answers
 
-    def _ask_patiently(self, prompt: str, stopped: threading.Event) -> str | None:
-        wait = 0.0
-        for attempt in range(self.retries + 1):
-            if stopped.wait(wait):
-                break
-            time.sleep(self.delay_in_seconds or 0)
-            try:
-                return self._ask(prompt)
-            except Exception as error:
-                status = _status(error) or 500
-                if attempt == self.retries or (status < 500 and status not in WORTH_RETRYING):
-                    raise
-                backoff = FIRST_WAIT * 2**attempt * random.uniform(1, 1.5)
-                wait = min(max(backoff, _retry_after(error)), LONGEST_WAIT)
-        return None
-
-    def _ask(self, prompt: str) -> str:
+    def _build_messages(self, prompt: str) -> list[dict[str, str]]:
         roles = {"system": self.system_prompt, "user": prompt}
-        messages = [{"role": role, "content": text} for role, text in roles.items() if text]
-        body = {"model": self.model, "messages": messages, **(self.generator_kwargs or {})}
+        return [{"role": role, "content": text} for role, text in roles.items() if text]
+
+    @contextmanager
+    def _connect(self) -> Iterator[Callable[..., Any]]:
+        """Yields a function from `messages` to a chat completion."""
+        fields = {"model": self.model, **(self.generator_kwargs or {})}
+        limits: dict[str, Any] = {"timeout": self.timeout, "max_retries": self.retries}
         if self.base_url is None:
             client = self.client
-            if hasattr(client, "with_options"):
-                client = client.with_options(timeout=self.timeout, max_retries=0)
-            return str(client.chat.completions.create(**body).choices[0].message.content or "")
+            client = client.with_options(**limits) if hasattr(client, "with_options") else client
+            yield partial(client.chat.completions.create, **fields)
+            return
+        import openai
+
         address = urlsplit(self.base_url)
-        url = address._replace(path=f"{address.path.rstrip('/')}/chat/completions").geturl()
-        headers = {"Content-Type": "application/json", "User-Agent": "gpu_topics"}
-        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
-        if self.api_key:
-            request.add_unredirected_header("Authorization", f"Bearer {self.api_key.strip()}")
-        # Text for a server on this machine must not travel through a proxy.
-        proxies = urllib.request.ProxyHandler({} if address.hostname in LOOPBACK else None)
-        with urllib.request.build_opener(proxies).open(request, timeout=self.timeout) as response:
-            return str(json.load(response)["choices"][0]["message"]["content"] or "")
+        options = {name: fields.pop(name) for name in CLIENT_OPTIONS if name in fields}
+        # In the body, since the package refuses fields that only other servers know.
+        options["extra_body"] = fields | dict(options.get("extra_body") or {})
+        set_headers = partial(_set_headers, self.api_key, options.pop("extra_headers", None) or {})
+        connection = openai.DefaultHttpxClient(
+            # Text goes to the named server alone, and through no proxy to one on this machine.
+            follow_redirects=False,
+            trust_env=not THIS_MACHINE.fullmatch(address.hostname or ""),
+            verify=ssl.create_default_context(),
+            event_hooks={"request": [set_headers]},
+        )
+        with openai.OpenAI(
+            base_url=address._replace(query="").geturl(),
+            default_query=dict(parse_qsl(address.query)),
+            api_key="unused",
+            http_client=connection,
+            **limits,
+        ) as client:
+            yield partial(client.chat.completions.create, model=fields["model"], **options)
+
+    def _describe_error(self, error: Exception) -> str:
+        """Without the server's own words, in which some repeat the key."""
+        if not (status := getattr(error, "status_code", None)):
+            return f"{type(error).__name__} (check the address)"
+        key = str(self.api_key or getattr(self.client, "api_key", None) or "").strip()
+        codes = (str(getattr(error, name, None) or "") for name in ("code", "type"))
+        safe = (code for code in codes if ERROR_CODE.fullmatch(code) and not (key and key in code))
+        return f"HTTP {status} ({next(safe, 'check the address, the key and the model')})"
 
 
-def _status(error: Exception) -> int | None:
-    return getattr(error, "status_code", None) or getattr(error, "status", None)
+def _set_headers(api_key: str | None, given: Mapping[str, str], request: Any) -> None:
+    """Drops the keys, ids and headers that the package takes from the environment."""
+    for name in set(request.headers).difference(PLAIN_HEADERS):
+        del request.headers[name]
+    if api_key:
+        request.headers["Authorization"] = f"Bearer {api_key.strip()}"
+    request.headers.update(given)
 
 
-def _retry_after(error: Exception) -> float:
-    headers = getattr(getattr(error, "response", error), "headers", {})
-    seconds = headers.get("Retry-After") or ""
-    return int(seconds) if seconds.isdecimal() else 0
+def _join_text(content: Any) -> str:
+    """Some servers send a list of chunks, in which the reasoning has a type of its own."""
+    if not isinstance(content, list):
+        return str(content or "")
+    chunks = (chunk if isinstance(chunk, dict) else vars(chunk) for chunk in content)
+    return "".join(chunk["text"] for chunk in chunks if chunk.get("type") == "text")

@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -30,12 +31,17 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.reply(prompt, tries)
         if reply is None:
             return
-        answer = json.dumps({"choices": [{"message": {"content": reply}}]})
-        status, content = (reply, f"Wrong key {KEY}") if isinstance(reply, int) else (200, answer)
-        self.send_response(status, content if status != 200 else None)
+        choice = reply if isinstance(reply, dict) else {"message": {"content": reply}}
+        status, content = 200, {"choices": [choice]}
+        if isinstance(reply, int):
+            error = {"message": f"Wrong key {KEY}", "code": self.server.error_code}
+            status, content = reply, {"error": error}
+        self.send_response(status, f"Wrong key {KEY}" if status != 200 else None)
         self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After", self.server.retry_after)
+        self.send_header("Location", "/elsewhere")
         self.end_headers()
-        self.wfile.write(content.encode())
+        self.wfile.write(json.dumps(content).encode())
 
     def log_message(self, *_):
         pass
@@ -46,10 +52,10 @@ def first_keyword(prompt, tries=1):
 
 
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(endpoint, "FIRST_WAIT", 0.001)
+def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
         running.seen, running.reply = [], first_keyword
+        running.error_code, running.retry_after = "invalid_api_key", "0.001"
         running.url = f"http://127.0.0.1:{running.server_port}/v1/"
         threading.Thread(target=running.serve_forever, args=(0.01,)).start()
         yield running
@@ -82,8 +88,7 @@ def test_each_topic_is_asked_about_at_once_with_its_own_texts(server):
     assert request.headers["Authorization"] == f"Bearer {KEY}" and len(server.seen) == 4
 
 
-def test_prompts_of_ones_own_in_a_chain(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+def test_prompts_of_ones_own_in_a_chain(server):
     server.reply = lambda prompt, _: f"<think>\nhm</think> {prompt}"
     settings = {"nr_docs": 1, "doc_length": 2, "tokenizer": "whitespace"}
     namer = OpenAI(base_url=server.url, prompt="[KEYWORDS]\n[DOCUMENTS]", **settings)
@@ -91,7 +96,51 @@ def test_prompts_of_ones_own_in_a_chain(server, monkeypatch):
     keywords, document = names(model)[1].split("\n")
     assert len(keywords.split(", ")) == 3
     assert document.split() == ["-", *model.get_representative_docs(1)[0].split()[:2]]
-    assert "Authorization" not in server.seen[0].headers
+
+
+def test_nothing_from_the_environment_is_sent_and_no_proxy_is_used(server, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Key: {KEY}")
+    monkeypatch.setenv("http_proxy", server.url)  # which would be asked for a whole address
+    monkeypatch.setenv("no_proxy", "")
+    assert len(names(fitted(OpenAI(base_url=f"{server.url}?version=2")))) == 4
+    request = server.seen[0]
+    assert KEY not in str(request.headers) and "Authorization" not in request.headers
+    assert request.path == "/v1/chat/completions?version=2"
+
+
+def test_text_follows_no_redirect(server, caplog):
+    server.reply = lambda *_: 307
+    assert not names(fitted(OpenAI(base_url=server.url))) and "HTTP 307" in caplog.text
+    assert {request.path for request in server.seen} == {"/v1/chat/completions"}
+
+
+def test_fields_of_any_server_reach_the_request(server):
+    fields = {"top_k": 3, "extra_body": {"think": False}, "extra_headers": {"X-Team": "a"}}
+    fitted(OpenAI(base_url=server.url, generator_kwargs=fields))
+    request = server.seen[0]
+    assert set(request.body) == {"model", "messages", "top_k", "think"}
+    assert request.headers["X-Team"] == "a"
+
+
+def test_chunks_give_their_text_and_cut_replies_no_name(server, caplog):
+    chunks = [
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]},
+        {"type": "text", "text": "Programming "},
+        {"type": "text", "text": "in C#"},
+    ]
+    cut = {"message": {"content": "Okay, the user wants"}, "finish_reason": "length"}
+    server.reply = lambda prompt, _: chunks if "oven" in prompt else cut
+    assert names(fitted(OpenAI(base_url=server.url))) == {1: "Programming in C#"}
+    assert "cut by the token limit" in caplog.text and "3 of 4 topics got no name" in caplog.text
+
+
+def test_the_servers_wait_is_kept(server):
+    times, server.retry_after = [], "0.8"
+    server.reply = lambda _, tries: (times.append(time.monotonic()), "A" if tries > 1 else 429)[1]
+    assert names(fitted(OpenAI(base_url=server.url), np.zeros(120, int))) == {0: "A"}
+    assert times[1] - times[0] >= 0.8
 
 
 def test_look_alikes_get_distinct_names(server):
@@ -104,7 +153,7 @@ def test_look_alikes_get_distinct_names(server):
 
 
 def test_passing_failures_are_retried(server):
-    server.reply = lambda prompt, tries: {1: 429, 2: 503, 3: None}.get(tries, first_keyword(prompt))
+    server.reply = lambda prompt, tries: {1: None, 2: 503, 3: 429}.get(tries, first_keyword(prompt))
     assert len(names(fitted(OpenAI(base_url=server.url)))) == 4 and len(server.seen) == 16
 
 
@@ -122,11 +171,12 @@ def test_a_time_out_costs_one_name_which_is_asked_for_again(server, caplog):
     assert len(names(model)) == 4 and len(server.seen) == 5
 
 
-def test_a_refusing_endpoint_is_given_up_on(server, caplog):
-    server.reply = lambda *_: 401
+@pytest.mark.parametrize(("code", "shown"), [("invalid_api_key",) * 2, (KEY, "check the")])
+def test_a_refusing_endpoint_is_given_up_on(server, caplog, code, shown):
+    server.reply, server.error_code = lambda *_: 401, code
     model = fitted(OpenAI(base_url=server.url, api_key=KEY, concurrency=1), np.arange(120) % 30)
     assert not names(model) and len(server.seen) == endpoint.FAILURES_IN_A_ROW
-    assert "HTTP 401" in caplog.text and KEY not in caplog.text
+    assert f"HTTP 401 ({shown}" in caplog.text and KEY not in caplog.text
 
 
 def test_only_changed_topics_are_asked_about(server):
