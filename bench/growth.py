@@ -21,7 +21,7 @@ from bench.synthetic import grow_texts
 from bench.tables import markdown
 from gpu_topics.clustering.cluster import SpanningTree, condense, select_clusters
 from gpu_topics.clustering.discovery import DiscoverySettings
-from gpu_topics.clustering.levels.merging import communities, merge_order
+from gpu_topics.clustering.levels.merging import merge_order
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
@@ -53,7 +53,7 @@ def host_work(texts: object, tokenizer: ChunkTokenizer, count: int) -> dict[str,
     with timer("condensing"):
         select_clusters(condense(tree, DiscoverySettings().topic_size(count)), "leaf")
     with timer("merge order"):
-        merge_order(ties, centers, np.ones(LEAVES), communities(ties, 4))
+        merge_order(ties, centers, np.ones(LEAVES), np.arange(LEAVES) // 4, np.arange(LEAVES) // 60)
     return timer.seconds
 
 

@@ -10,7 +10,7 @@ from gpu_topics.cli.options import TableOptions
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
 
-ADDED_COLUMNS = ("topic", "topic_name", "topic_probability")
+ADDED_COLUMNS = ("topic", "topic_name", "topic_probability", "topic_group")
 DECIMALS = 4
 OUTLIERS = "outliers"
 
@@ -40,6 +40,7 @@ def with_topics(
         pa.array(ids, pa.int64()),
         pa.array(map(names.get, known.tolist()), pa.large_string()).take(known.searchsorted(ids)),
         pa.array(probabilities.astype(np.float64).round(DECIMALS)),
+        pa.array(np.array([topics.group_of_topic[t] for t in known])[known.searchsorted(ids)]),
     )
     for name, column in zip(ADDED_COLUMNS, columns, strict=True):
         table = table.append_column(prefix + name, column)
@@ -54,6 +55,7 @@ def topic_table(topics: Topics) -> pa.Table:
         "count": topics.sizes.astype(np.int64),
         "share": (topics.sizes / topics.sizes.sum()).round(DECIMALS),
         "words": [", ".join(word for word, _ in topics.words[topic]) for topic in ids],
+        "topic_group": [topics.group_of_topic[topic] for topic in ids],
     }
     for at in range(EXAMPLES_PER_TOPIC):
         texts = (next(iter(examples[topic][at:]), None) for topic in ids)

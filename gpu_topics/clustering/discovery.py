@@ -55,7 +55,7 @@ class Discovery(NamedTuple):
     """Leaves, on the host. Leaf 0 holds the outliers, and every other leaf has points."""
 
     assignment: Assignment
-    group_of_leaf: np.ndarray  # the default topics; -1 for leaf 0
+    topic_of_leaf: np.ndarray  # the default topics; -1 for leaf 0
     landmarks: Landmarks
     ties: csr_matrix
     graph: KnnGraph | None = None
@@ -99,7 +99,12 @@ def discover(
     else:
         with timer("levels"):
             leaves, groups = partition(
-                edges, device.asarray(clusters), int(clusters.max()) + 1, device, settings.share
+                points,
+                edges,
+                device.asarray(clusters),
+                int(clusters.max()) + 1,
+                device,
+                settings.share,
             )
         with timer("landmarks"):
             found = _settle(vectors, leaves + 1, np.append(-1, groups), edges, settings, device)
@@ -184,21 +189,21 @@ def from_labels(
 def _settle(
     vectors: Array,
     leaves: Array,
-    group_of_leaf: np.ndarray,
+    topic_of_leaf: np.ndarray,
     edges: IntegerCsr,
     settings: DiscoverySettings,
     device: Device,
 ) -> Discovery:
     """Places landmarks and lets them decide, so that `transform` will agree with the fit."""
-    landmarks = _landmarks(vectors, leaves, group_of_leaf, settings, device)
+    landmarks = _landmarks(vectors, leaves, topic_of_leaf, settings, device)
     rows, similarities = nearest_landmarks(vectors, landmarks, device)
     least = settings.min_topic_size or SMALLEST_TOPIC_SIZE
-    is_kept = _large_leaves(judge(rows, similarities, landmarks), len(group_of_leaf), least)
+    is_kept = _large_leaves(judge(rows, similarities, landmarks), len(topic_of_leaf), least)
     if is_kept[1:].sum() < settings.wanted_topics and not settings.min_topic_size:
         # Too few leaves for the topics that are wanted, so each landmark becomes one.
-        group_of_leaf = np.append(-1, group_of_leaf[landmarks.leaves])
-        landmarks = landmarks._replace(leaves=np.arange(1, len(group_of_leaf), dtype=np.int32))
-        is_kept = _large_leaves(judge(rows, similarities, landmarks), len(group_of_leaf), least)
+        topic_of_leaf = np.append(-1, topic_of_leaf[landmarks.leaves])
+        landmarks = landmarks._replace(leaves=np.arange(1, len(topic_of_leaf), dtype=np.int32))
+        is_kept = _large_leaves(judge(rows, similarities, landmarks), len(topic_of_leaf), least)
 
     # Only the points of a dropped leaf can have another nearest landmark now.
     stays = is_kept[landmarks.leaves]
@@ -213,7 +218,7 @@ def _settle(
         rows[orphans], similarities[orphans] = nearest_landmarks(moved, landmarks, device)
     assignment = judge(rows, similarities, landmarks)
     ties = _ties(edges, assignment.leaves, int(is_kept.sum()), device)
-    return Discovery(assignment, group_of_leaf[is_kept], landmarks, ties)
+    return Discovery(assignment, topic_of_leaf[is_kept], landmarks, ties)
 
 
 def _large_leaves(assignment: Assignment, leaf_count: int, least: int) -> np.ndarray:

@@ -99,7 +99,7 @@ def discover_guided(
     first_free = len(guidance.named_vectors)
     if len(rest) == len(vectors):
         found = unguided(vectors)
-        return found._replace(group_of_leaf=np.append(-1, found.group_of_leaf[1:] + first_free))
+        return found._replace(topic_of_leaf=np.append(-1, found.topic_of_leaf[1:] + first_free))
     named = from_labels(vectors, labels, None, settings, device)
     if not len(rest):
         return named
@@ -107,14 +107,14 @@ def discover_guided(
 
 
 def _joined(named: Discovery, found: Discovery, rest: np.ndarray, first_free: int) -> Discovery:
-    shift = len(named.group_of_leaf) - 1
+    shift = len(named.topic_of_leaf) - 1
     leaves, strengths = (column.copy() for column in named.assignment)
     leaves[rest] = np.where(found.assignment.leaves > 0, found.assignment.leaves + shift, 0)
     strengths[rest] = found.assignment.strengths
     later = found.landmarks._replace(leaves=found.landmarks.leaves + shift)
     return Discovery(
         Assignment(leaves, strengths),
-        np.concatenate([named.group_of_leaf, found.group_of_leaf[1:] + first_free]),
+        np.concatenate([named.topic_of_leaf, found.topic_of_leaf[1:] + first_free]),
         Landmarks(*map(np.concatenate, zip(named.landmarks, later, strict=True))),
         csr_matrix(block_diag([named.ties, found.ties[1:, 1:]])),
     )
@@ -131,7 +131,7 @@ def _complete(
 
     The other found topics become new ones, numbered after the labels.
     """
-    groups = np.unique(found.group_of_leaf, return_inverse=True)[1][found.assignment.leaves]
+    groups = np.unique(found.topic_of_leaf, return_inverse=True)[1][found.assignment.leaves]
     is_labelled = labels >= 0
     is_open = ~is_labelled & (groups > 0)
     completed = labels.copy()
@@ -141,7 +141,7 @@ def _complete(
         known = from_labels(vectors, labels, None, settings, device)
         base = device.asarray(known.landmarks.vectors, device.vector_dtype)
         rows = device.to_host(nearest(vectors, base, 1, device)[0])[joins, 0]
-        completed[joins] = known.group_of_leaf[known.landmarks.leaves[rows]]
+        completed[joins] = known.topic_of_leaf[known.landmarks.leaves[rows]]
         is_open[joins] = False
     completed[is_open] = labels.max() + 1 + np.unique(groups[is_open], return_inverse=True)[1]
     return completed

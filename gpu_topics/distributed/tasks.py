@@ -153,7 +153,7 @@ def move_guidance(guidance: Guidance, move: Callable[[Array], Array]) -> Guidanc
 
 
 def rule_of(fitted: Fitted) -> tuple[Landmarks, int]:
-    return fitted.found.landmarks, len(fitted.found.group_of_leaf)
+    return fitted.found.landmarks, len(fitted.found.topic_of_leaf)
 
 
 def known_leaves(fitted: Fitted, within: tuple[slice, np.ndarray]) -> tuple[np.ndarray, Assignment]:

@@ -43,6 +43,24 @@ class TopicModel(Estimator[TopicState], ABC):
         return self._fitted.derive("labels", self.result_.labels.tolist)
 
     @property
+    def groups_(self) -> list[int]:
+        """The broad group of each training document; -1 for none."""
+        topics = self.result_
+        return self._fitted.derive(
+            "groups", lambda: topics.group_of_leaf[topics.leaf_of_row].tolist()
+        )
+
+    @property
+    def topic_groups_(self) -> dict[int, int]:
+        """The group of each topic, and -1 for -1.
+
+        Example:
+            >>> topics, _ = model.transform(new_docs)
+            >>> groups = [model.topic_groups_[topic] for topic in topics]
+        """
+        return dict(self.result_.group_of_topic)
+
+    @property
     def probabilities_(self) -> np.ndarray:
         """From 0 to 1, how firmly each training document belongs to its topic."""
         return self._fitted.derive("strengths", self.result_.strength_of_row.copy)

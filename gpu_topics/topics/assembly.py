@@ -36,13 +36,13 @@ class LeafTerms(NamedTuple):
 
 
 def measure_leaves(
-    vectors: Array, leaf_of_point: np.ndarray, group_of_leaf: np.ndarray, device: Device
+    vectors: Array, leaf_of_point: np.ndarray, topic_of_leaf: np.ndarray, device: Device
 ) -> Geometry:
     """Each leaf's mean vector, and its points that are nearest to the centre of its topic."""
-    count = len(group_of_leaf)
+    count = len(topic_of_leaf)
     leaves = device.asarray(leaf_of_point)
     sums = device.to_host(group_vector_sums(vectors, leaves, count, device))
-    groups = np.unique(group_of_leaf, return_inverse=True)[1]
+    groups = np.unique(topic_of_leaf, return_inverse=True)[1]
     directions = normalized(membership(groups, groups.max() + 1) @ sums, Device())[groups]
     points = device.xp.arange(len(vectors))
     scores = paired_products(

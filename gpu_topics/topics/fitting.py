@@ -78,7 +78,7 @@ def fit_topics(
     with timer("terms"):
         counts = counting.result()
     with timer("represent"):
-        terms = sum_terms(counts, findings.leaves, len(found.group_of_leaf), corpus.copies, device)
+        terms = sum_terms(counts, findings.leaves, len(found.topic_of_leaf), corpus.copies, device)
         examples = corpus.texts.take(geometry.example_texts)
         topics = build_topics(
             corpus, terms, examples, findings.assignment, found, geometry, guidance
@@ -92,7 +92,7 @@ def fit_topics(
 def measure_sample(
     vectors: Array, sample: np.ndarray, found: Discovery, device: Device
 ) -> Geometry:
-    geometry = measure_leaves(vectors, found.assignment.leaves, found.group_of_leaf, device)
+    geometry = measure_leaves(vectors, found.assignment.leaves, found.topic_of_leaf, device)
     return geometry._replace(example_texts=sample[geometry.example_texts])
 
 
@@ -106,7 +106,7 @@ def build_topics(
     guidance: Guidance,
 ) -> Topics:
     """Gives the leaves their topics' ids and the names that the user chose. It reads no text."""
-    groups = found.group_of_leaf
+    groups = found.topic_of_leaf
     sizes = np.bincount(assignment.leaves, corpus.copies, len(groups))
     ids = groups.astype(np.int32) if found.keeps_ids else number_by_size(groups[1:], sizes)
     topics = assemble_topics(
@@ -121,7 +121,7 @@ def _impose_labels(assignment: Assignment, found: Discovery, guidance: Guidance)
     if guidance.labels is not None:
         leaves, strengths = assignment
         is_given = (guidance.labels >= 0) | guidance.is_complete
-        leaves[is_given] = np.searchsorted(found.group_of_leaf, guidance.labels[is_given])
+        leaves[is_given] = np.searchsorted(found.topic_of_leaf, guidance.labels[is_given])
         strengths[is_given] = leaves[is_given] > 0
 
 

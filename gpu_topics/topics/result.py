@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.landmarks import Landmarks
-from gpu_topics.clustering.levels import MergeOrder, cut, level_sizes, merge_order
+from gpu_topics.clustering.levels import MergeOrder, cut, find_groups, level_sizes, merge_order
 from gpu_topics.runtime.arrays import membership
 from gpu_topics.runtime.errors import InputError
 
@@ -49,7 +49,7 @@ class Memo(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Topics:
-    """Documents belong to leaves, and leaves to topics.
+    """Documents belong to leaves, leaves to topics, and topics to broad groups.
 
     Per-topic arrays have a row for each of `ids`, in that order.
 
@@ -57,6 +57,7 @@ class Topics:
         topic_of_leaf: -1 for leaf 0 and for no other.
         order: Merges of the leaves from 1 on. The topics are one of its prefixes.
         level_sizes: The number of topics at each level, from fine to coarse.
+        group_cut: The size of the level that gives the groups; see `group_count`.
         strength_of_row: From 0 to 1, how firmly each training document belongs.
         rare_terms: Marks terms seen in one document only, which a save leaves out.
         landmarks: None for models that assign documents in another way.
@@ -70,6 +71,7 @@ class Topics:
     topic_of_leaf: np.ndarray
     order: MergeOrder
     level_sizes: tuple[int, ...]
+    group_cut: int
     leaf_of_row: np.ndarray
     strength_of_row: np.ndarray
     vocabulary: pa.Array
@@ -93,6 +95,22 @@ class Topics:
     def count(self) -> int:
         """The number of topics besides -1."""
         return int((self.ids >= 0).sum())
+
+    @property
+    def group_count(self) -> int:
+        """The number of groups besides -1. At a coarser level than theirs, topics are groups."""
+        return min(self.group_cut, self.count)
+
+    @cached_property
+    def group_of_leaf(self) -> np.ndarray:
+        """Group 0 is the largest, but if every topic is a group, each has its topic's id."""
+        return self.grouping(self.group_count)
+
+    @cached_property
+    def group_of_topic(self) -> dict[int, int]:
+        """By ascending topic id, and always with -1 for -1."""
+        pairs = zip(self.topic_of_leaf.tolist(), self.group_of_leaf.tolist(), strict=True)
+        return dict(sorted(set(pairs)))
 
     def positions(self, topic_ids: Any) -> np.ndarray:
         """The rows of these topics in the per-topic arrays; -1 for an id that is not there."""
@@ -196,11 +214,19 @@ def number_by_size(groups: np.ndarray, leaf_sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[-1], np.argsort(by_size)[dense]]).astype(np.int32)
 
 
-def arrange(leaves: Leaves, topic_of_leaf: np.ndarray) -> tuple[MergeOrder, tuple[int, ...]]:
-    """A merge order that passes through this grouping, and the sizes of its levels."""
-    groups = topic_of_leaf[1:]
-    order = merge_order(leaves.ties[1:, 1:], leaves.centers[1:], leaves.sizes[1:], groups)
-    return order, level_sizes(len(groups), len(np.unique(groups)))
+def arrange(
+    leaves: Leaves, topic_of_leaf: np.ndarray, group_of_leaf: np.ndarray | None = None
+) -> tuple[MergeOrder, tuple[int, ...], int]:
+    """`order`, `level_sizes` and `group_cut`, for a merge order through these topics and groups.
+
+    Args:
+        group_of_leaf: Any labels that keep each topic whole. By default they are found.
+    """
+    shapes, topics = (leaves.ties[1:, 1:], leaves.centers[1:], leaves.sizes[1:]), topic_of_leaf[1:]
+    groups = find_groups(*shapes, topics) if group_of_leaf is None else group_of_leaf[1:]
+    group_count = len(np.unique(groups))
+    sizes = level_sizes(len(topics), len(np.unique(topics)), group_count)
+    return merge_order(*shapes, topics, groups), sizes, group_count
 
 
 def cut_topics(topics: Topics, count: int) -> Topics:

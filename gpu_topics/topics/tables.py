@@ -18,6 +18,7 @@ def topic_table(topics: Topics) -> pd.DataFrame:
     for name, described in {"Representation": topics.words, **topics.aspects}.items():
         columns[name] = {topic: _without_scores(described[topic]) for topic in ids}
     columns["Representative_Docs"] = topics.representative_docs
+    columns.setdefault("Group", topics.group_of_topic)
     cells = {name: [column[topic] for topic in ids] for name, column in columns.items()}
     return pd.DataFrame({"Topic": ids, "Count": topics.sizes.astype(np.int64), **cells})
 
@@ -37,6 +38,8 @@ def document_table(
     table["Representative_document"] = is_representative
     if base is None:
         return table
+    if "Group" in base.columns:  # a common name, so ours gives way
+        table = table.rename(columns={"Group": "Topic_group"})
     if len(base) != len(table):
         raise InputError(f"There are {len(table):,} documents but df has {len(base):,} rows.")
     if shared := [name for name in base.columns if name in table.columns and name != "Document"]:

@@ -35,17 +35,18 @@ def test_every_cut_is_exact_and_nested_and_the_groups_are_one(seed):
     ties = planted_graph(rng, [count], inside=rng.choice([0, 0.05, 0.5]))[0]
     groups = rng.integers(0, rng.integers(1, 9), count) * 3
     centers = rng.normal(size=(count, 4)).round(seed % 2) * (seed > 0)
-    order = merge_order(ties, centers, rng.integers(0, 30, count), groups)
+    order = merge_order(ties, centers, rng.integers(0, 30, count), groups, groups // 7)
     cuts = [cut(order, size) for size in range(count, 0, -1)]
     assert [len(set(labels)) for labels in cuts] == list(range(count, 0, -1))
     for fine, coarse in itertools.pairwise(cuts):
         assert len(set(zip(fine, coarse, strict=True))) == len(set(fine))
     assert adjusted_rand_score(cut(order, len(set(groups))), groups) == 1
+    assert adjusted_rand_score(cut(order, len(set(groups // 7))), groups // 7) == 1
 
 
 def test_without_edges_the_order_is_wards():
     centers = np.random.default_rng(0).normal(size=(30, 5))
-    order = merge_order(csr_matrix((30, 30)), centers, np.ones(30), np.arange(30))
+    order = merge_order(csr_matrix((30, 30)), centers, np.ones(30), np.arange(30), np.arange(30))
     tree = linkage(centers, "ward")
     for size in (2, 5, 11, 20):
         assert adjusted_rand_score(cut(order, size), fcluster(tree, size, "maxclust")) == 1
@@ -66,8 +67,9 @@ def test_a_small_island_stays_apart():
 
 
 def test_level_sizes():
-    assert level_sizes(100, 12) == (100, 48, 24, 12, 6, 3)
-    assert level_sizes(1, 1) == (1,)
+    assert level_sizes(100, 12, 12) == (100, 48, 24, 12, 6, 3)
+    assert level_sizes(400, 90, 17) == (400, 180, 90, 45, 17, 8, 4, 2)
+    assert level_sizes(1, 1, 1) == (1,)
 
 
 def test_label_ties_equal_the_dense_product(device):
@@ -86,6 +88,12 @@ def test_partition_mends_noise_and_wrong_labels(device):
     clusters[rng.random(len(blocks)) < 0.5] = -1
     clusters[::25] = 0
     clusters = device.asarray(clusters, np.int32)
-    leaves, groups = partition(on_device(graph, device), clusters, 9, device)
+    leaves, groups = partition(
+        device.asarray(np.eye(3)[blocks], device.vector_dtype),
+        on_device(graph, device),
+        clusters,
+        9,
+        device,
+    )
     assert device.to_host(leaves).min() >= 0
     assert adjusted_rand_score(groups[device.to_host(leaves)], blocks) == 1

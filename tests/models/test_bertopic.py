@@ -112,7 +112,14 @@ def test_copies_count_but_do_not_distort(model):
 
 def test_tables(model):
     info = model.get_topic_info()
-    assert list(info) == ["Topic", "Count", "Name", "Representation", "Representative_Docs"]
+    assert list(info) == [
+        "Topic",
+        "Count",
+        "Name",
+        "Representation",
+        "Representative_Docs",
+        "Group",
+    ]
     assert info.query("Topic >= 0")["Count"].is_monotonic_decreasing
     assert model.get_topic_info(1)["Name"][0].startswith(f"1_{model.get_topic(1)[0][0]}_")
     assert model.get_topic(99) is False

@@ -34,6 +34,9 @@ def assert_consistent(model, docs):
     pairs = set(zip(cut(topics.order, topics.count), topics.topic_of_leaf[1:], strict=True))
     assert len(pairs) == topics.count, "the topics are no prefix of the merge order"
     assert np.array_equal(model.levels_[model.level_], labels)
+    assert model.levels_[model.group_level_].tolist() == model.groups_
+    assert [model.topic_groups_[topic] for topic in model.topics_] == model.groups_
+    assert len(set(model.groups_) - {-1}) == topics.group_count <= topics.count
 
     counts = topics.term_counts.toarray()
     for row, topic in enumerate(ids):

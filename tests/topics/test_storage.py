@@ -135,6 +135,7 @@ def test_a_version_1_model_opens_whole():
     expected = json.loads(VERSION_1.with_suffix(".json").read_text())
     model = load(VERSION_1, device="cpu")
     assert model.topics_ == expected["topics"] == model.transform(DOCS, EMBEDDINGS)[0]
-    assert model.get_topic_info().to_dict("list") == expected["info"]
+    groups = {"Group": expected["info"]["Topic"]}  # its topics are also its groups
+    assert model.get_topic_info().to_dict("list") == expected["info"] | groups
     assert [len(set(labels) - {-1}) for labels in model.levels_] == expected["level_sizes"]
     assert model.at_level(0).get_topic(0)

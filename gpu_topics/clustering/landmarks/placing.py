@@ -30,21 +30,21 @@ FLOOR_SAMPLE = 200_000
 
 
 def place_landmarks(
-    vectors: Array, leaf_of_point: Array, group_of_leaf: np.ndarray, device: Device
+    vectors: Array, leaf_of_point: Array, topic_of_leaf: np.ndarray, device: Device
 ) -> Landmarks:
     """Landmarks for every leaf that has points. Points of leaf 0 are left out.
 
     Args:
-        group_of_leaf: The topic of each leaf, numbered from 0. Its members share a floor.
+        topic_of_leaf: The topic of each leaf, numbered from 0. Its members share a floor.
     """
     count, host = len(vectors), Device()
     most = np.clip(count // POINTS_PER_LANDMARK_AT_SCALE, USUAL_LANDMARKS, MOST_LANDMARKS)
     cell_size = max(POINTS_PER_LANDMARK, count / most)
     cells = device.xp.where(leaf_of_point > 0, leaf_of_point, -1).astype(np.int32)
-    cells, leaf_of_cell = _bisect(vectors, cells, len(group_of_leaf), cell_size, device)
+    cells, leaf_of_cell = _bisect(vectors, cells, len(topic_of_leaf), cell_size, device)
 
     sums = device.to_host(group_vector_sums(vectors, cells, len(leaf_of_cell), device))
-    groups = np.maximum(group_of_leaf[leaf_of_cell], 0)
+    groups = np.maximum(topic_of_leaf[leaf_of_cell], 0)
     group_sums = membership(groups, groups.max() + 1) @ sums
     members = device.xp.flatnonzero(cells >= 0)
     corpus_mean = sums.sum(axis=0) / len(members)

@@ -301,6 +301,11 @@ class BERTopic(Plots[FittedBertopic]):
         return self.result_.level_sizes.index(self.result_.count)
 
     @property
+    def group_level_(self) -> int:
+        """Which of `levels_` is `groups_`. `at_level` makes a model of it."""
+        return self.result_.level_sizes.index(self.result_.group_count)
+
+    @property
     def new_topics_(self) -> list[int]:
         """The topics that the last `partial_fit` or `fit(previous=)` added."""
         return [topic for topic in self._fitted.history.new_topics if topic in self.result_.words]

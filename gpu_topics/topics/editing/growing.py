@@ -19,6 +19,7 @@ from gpu_topics.terms import TermCounts
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.assembly import measure_leaves
 from gpu_topics.topics.assigning import LEAVES_ONLY
+from gpu_topics.topics.editing.grain import measure_grain
 from gpu_topics.topics.editing.leaves import (
     find_majorities,
     join_landmarks,
@@ -28,7 +29,7 @@ from gpu_topics.topics.editing.leaves import (
     number_kept,
     unite_vocabularies,
 )
-from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves, group_like
+from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, number_by_size
 
@@ -58,12 +59,14 @@ def add_batch(
         """The known leaves, and after them those of new themes."""
         found = discover(vectors, settings, device, engine, timer)
         with timer("landmarks"):
-            leaves, groups = found.assignment.leaves, found.group_of_leaf
+            leaves, groups = found.assignment.leaves, found.topic_of_leaf
             centers = measure_leaves(vectors, leaves, groups, device).centers
             compared = Comparison(topics, *nearest_landmarks(vectors, old, device))
             is_new = find_novel_leaves(compared, leaves, centers, groups) & (not is_closed)
+            # The batch's own topics would not do: they cut a batch on one theme into many.
+            grain = measure_grain(topics.leaves.centers[1:], topics.topic_of_leaf[1:])
             themes = np.full(len(groups), -1)
-            themes[is_new] = group_like(centers[is_new], topics)
+            themes[is_new] = grain.cluster(centers[is_new])
             added, new_ids, assignment = _settle(vectors, found, themes, topics, least, device)
         ids = np.append(topics.topic_of_leaf, next_id + new_ids)
         adder = membership(find_majorities(leaves, assignment.leaves, len(groups)), len(ids))

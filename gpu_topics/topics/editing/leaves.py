@@ -11,6 +11,7 @@ from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.runtime.arrays import best_in_group, membership, top_in_group
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings, find_terms
+from gpu_topics.topics.editing.grain import extend_groups
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Examples, Leaves, Topics, arrange
 
 
@@ -86,15 +87,14 @@ def join_results(
             move_landmarks(landmarks_of(second), shift + np.arange(len(new_leaf))),
         ),
     )
-    return rearrange_levels(
-        fold_leaves(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf)
-    )
+    both = fold_leaves(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf)
+    return rearrange_levels(both, extend_groups(first, both))
 
 
-def rearrange_levels(topics: Topics) -> Topics:
-    """With a new merge order and levels, for its leaves and their grouping."""
-    order, level_sizes = arrange(topics.leaves, topics.topic_of_leaf)
-    return replace(topics, order=order, level_sizes=level_sizes)
+def rearrange_levels(topics: Topics, group_of_leaf: np.ndarray | None = None) -> Topics:
+    """With a new merge order and levels, for its leaves, their topics and any given groups."""
+    order, level_sizes, group_cut = arrange(topics.leaves, topics.topic_of_leaf, group_of_leaf)
+    return replace(topics, order=order, level_sizes=level_sizes, group_cut=group_cut)
 
 
 def unite_vocabularies(

@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from gpu_topics.clustering.landmarks.rule import judge
-from gpu_topics.clustering.levels.partition import default_resolution
+from gpu_topics.clustering.levels.merging import default_resolution
 from gpu_topics.corpus import Corpus
 from gpu_topics.runtime.arrays import best_in_group, membership
 from gpu_topics.runtime.device import Device

@@ -8,8 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from gpu_topics.clustering.levels import MergeOrder, cut, level_sizes
-from gpu_topics.clustering.levels.merging import communities
-from gpu_topics.clustering.levels.partition import default_resolution
+from gpu_topics.clustering.levels.separation import find_themes
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
@@ -20,29 +19,33 @@ from gpu_topics.topics.result import Topics, number_by_size
 SAME_THEME = 0.8  # the cosine of two topics' centres, seen from the corpus's mean
 
 
-def merge_topics(topics: Topics, groups: Sequence[Sequence[int]], keeps_ids: bool) -> Topics:
-    """Makes one topic of each group, and of groups that overlap. A group with -1 is deleted.
+def merge_topics(topics: Topics, merges: Sequence[Sequence[int]], keeps_ids: bool) -> Topics:
+    """Makes one topic of each list, and of lists that overlap. A list with -1 is deleted.
 
-    A group's first topic gives the id, and its first named topic the name.
+    A list's first topic gives the id, its first named topic the name, and its largest the group.
     """
     heir = {topic: topic for topic in [-1, *topics.ids.tolist()]}
-    for group in groups:
-        members = {heir[topic] for topic in group}
-        target = -1 if -1 in members else heir[group[0]]
+    for merge in merges:
+        members = {heir[topic] for topic in merge}
+        target = -1 if -1 in members else heir[merge[0]]
         heir |= {topic: target for topic, now in heir.items() if now in members}
-    group_of_leaf = spread_to_leaves(topics, np.array([heir[t] for t in topics.ids.tolist()]))
-    is_kept = group_of_leaf >= 0
+    heir_of_leaf = spread_to_leaves(topics, np.array([heir[t] for t in topics.ids.tolist()]))
+    is_kept = heir_of_leaf >= 0
     if not is_kept.any():
         raise InputError(f"That would delete all {topics.count} topics. One at least must stay.")
     if not keeps_ids:
         sizes = np.append(0, topics.leaves.sizes[is_kept])
-        group_of_leaf[is_kept] = number_by_size(group_of_leaf[is_kept], sizes)[1:]
-    priority = [*(topic for group in groups for topic in group), *heir]
+        heir_of_leaf[is_kept] = number_by_size(heir_of_leaf[is_kept], sizes)[1:]
+    largest = {heir[topic]: topic for topic in reversed(topics.largest_first)}
+    is_head = is_kept & np.isin(topics.topic_of_leaf, list(largest.values()))
+    group_count = len(np.unique(topics.group_of_leaf[is_head]))
+    priority = [*(topic for merge in merges for topic in merge), *heir]
     return replace(
-        fold_leaves(topics, number_kept(is_kept), np.append(-1, group_of_leaf[is_kept])),
-        order=_order_through(topics, group_of_leaf[1:]),
-        level_sizes=level_sizes(int(is_kept.sum()), len(np.unique(group_of_leaf[is_kept]))),
-        custom_names=_names(topics, group_of_leaf, priority),
+        fold_leaves(topics, number_kept(is_kept), np.append(-1, heir_of_leaf[is_kept])),
+        order=_order_through(topics, heir_of_leaf[1:], is_head[1:]),
+        level_sizes=level_sizes(int(is_kept.sum()), len(largest.keys() - {-1}), group_count),
+        group_cut=group_count,
+        custom_names=_names(topics, heir_of_leaf, priority),
     )
 
 
@@ -69,21 +72,32 @@ def count_separate_topics(topics: Topics) -> int:
     is_topic = topics.ids >= 0
     ties = csr_matrix(topics.sum_leaves(topics.sum_leaves(topics.leaves.ties).T))
     if ties.nnz:
-        resolution = default_resolution(len(topics.leaf_of_row))
-        return len(np.unique(communities(ties[is_topic][:, is_topic], resolution)))
+        shapes = ties[is_topic][:, is_topic], topics.centers[is_topic], topics.sizes[is_topic]
+        return len(np.unique(find_themes(*shapes)))
     # Labels that came with no graph.
     mean = np.average(topics.centers, axis=0, weights=topics.sizes)
     directions = normalized(topics.centers[is_topic] - mean, Device())
     return connected_components(csr_matrix(directions @ directions.T >= SAME_THEME))[0]
 
 
-def _order_through(topics: Topics, groups: np.ndarray) -> MergeOrder:
-    """The old merges, with those that form `groups` brought forward and group -1 left out."""
-    inner = len(groups) - topics.count
-    kept = np.flatnonzero(groups >= 0)
-    kept = kept[np.argsort(groups[kept], kind="stable")]
-    links = np.column_stack([kept[:-1], kept[1:]])[np.diff(groups[kept]) == 0]
-    parent, merges = list(range(len(groups))), []
+def _order_through(topics: Topics, heirs: np.ndarray, is_head: np.ndarray) -> MergeOrder:
+    """The old merges, with those that form `heirs` brought forward and heir -1 left out.
+
+    Above the topics, a merged one takes the place of its part that `is_head` marks.
+    """
+    inner, is_kept = len(heirs) - topics.count, heirs >= 0
+    kept = np.flatnonzero(is_kept)
+    kept = kept[np.argsort(heirs[kept], kind="stable")]
+    links = np.column_stack([kept[:-1], kept[1:]])[np.diff(heirs[kept]) == 0]
+    below = _restrict_merges(np.concatenate([topics.order[:inner], links]), is_kept)
+    above = _restrict_merges(topics.order, is_head)
+    above = above[heirs[above[:, 0]] != heirs[above[:, 1]]]
+    return (np.cumsum(is_kept, dtype=np.int32) - 1)[np.concatenate([below, above])]
+
+
+def _restrict_merges(pairs: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """The merges that join kept leaves which were apart, each named by kept leaves."""
+    parent, merges = list(range(len(is_kept))), []
 
     def root(leaf: int) -> int:
         while parent[leaf] != leaf:
@@ -91,13 +105,13 @@ def _order_through(topics: Topics, groups: np.ndarray) -> MergeOrder:
             leaf = parent[leaf]
         return leaf
 
-    for pair in np.concatenate([topics.order[:inner], links, topics.order[inner:]]).tolist():
+    for pair in pairs.tolist():
         # A set goes by one of its kept leaves, if it has any.
-        head, other = sorted(map(root, pair), key=lambda leaf: groups[leaf] < 0)
+        head, other = sorted(map(root, pair), key=lambda leaf: not is_kept[leaf])
         parent[other] = head
-        if head != other and groups[other] >= 0:
+        if head != other and is_kept[other]:
             merges.append((head, other))
-    return (np.cumsum(groups >= 0, dtype=np.int32) - 1)[np.array(merges, np.intp).reshape(-1, 2)]
+    return np.array(merges, np.intp).reshape(-1, 2)
 
 
 def _names(topics: Topics, new_topic_of_leaf: np.ndarray, priority: list[int]) -> dict[int, str]:

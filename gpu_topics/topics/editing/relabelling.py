@@ -27,7 +27,7 @@ from gpu_topics.topics.editing.leaves import (
     number_kept,
     rearrange_levels,
 )
-from gpu_topics.topics.editing.names import pass_names
+from gpu_topics.topics.editing.names import pass_names, spread_to_leaves
 from gpu_topics.topics.result import Examples, Topics
 
 MOVED_WEIGHT = 1e-6  # a moved document's vector is unknown, so it shifts no centre
@@ -81,7 +81,7 @@ def relabel_rows(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[To
     )
     crossed = np.mean(is_moved & (topics.labels >= 0) & (labels >= 0))
     if not np.array_equal(result.topic_of_leaf, topics.topic_of_leaf) or not homes[1:].all():
-        result = rearrange_levels(result)
+        result = rearrange_levels(result, _inherit_groups(topics, result))
     return result, not len(homeless) and bool(crossed <= MOST_MOVED)
 
 
@@ -124,8 +124,17 @@ def relocate_leaves(topics: Topics, corpus: Corpus, source: VectorSource, device
     examples = Examples(corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts))
     measured = topics.leaves._replace(centers=geometry.centers)
     return rearrange_levels(
-        replace(topics, leaves=measured, examples=examples, landmarks=landmarks)
+        replace(topics, leaves=measured, examples=examples, landmarks=landmarks),
+        topics.group_of_leaf,
     )
+
+
+def _inherit_groups(old: Topics, new: Topics) -> np.ndarray:
+    """Each new leaf's group: the one that most documents of its topic were in, or else its own."""
+    places = new.positions(new.labels)
+    groups = find_majorities(places, old.group_of_leaf[old.leaf_of_row] + 1, len(new.ids))
+    groups = np.where(groups > 0, groups, groups.max() + 1 + np.arange(len(groups)))
+    return spread_to_leaves(new, groups)
 
 
 def _nearest_leaves(

@@ -82,6 +82,7 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
     }
     descriptions = {
         "level_sizes": topics.level_sizes,
+        "group_cut": topics.group_cut,
         "words": topics.words,
         "custom_names": topics.custom_names,
         "given_names": sorted(topics.given_names),
@@ -120,6 +121,7 @@ def _read_topics(
         arrays["topic_of_leaf"],
         arrays["merge_order"],
         tuple(descriptions["level_sizes"]),
+        descriptions.get("group_cut", len(words.keys() - {-1})),  # version 1 has no groups
         documents["leaf"].to_numpy(),
         documents["strength"].to_numpy(),
         *terms,
