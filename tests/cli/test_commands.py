@@ -19,7 +19,7 @@ from gpu_topics.runtime.errors import ArgumentError, spell_argument
 from tests.support.themes import theme_words, themed_documents
 from tests.support.tiny_encoder import save_tiny_encoder
 
-ADDED = ["topic", "topic_name", "topic_probability"]
+ADDED = ["topic", "topic_name", "topic_probability", "topic_group"]
 TRAINING = themed_documents(240, range(3))
 READY = "--embeddings ../tickets.npy"
 
@@ -39,7 +39,7 @@ def rows_of(path):
 
 
 def topics_of(path):
-    return [int(row[-3]) for row in rows_of(path)[1:]]
+    return [int(row[-4]) for row in rows_of(path)[1:]]
 
 
 def contents(folder):
@@ -90,7 +90,8 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
     assert adjusted_mutual_info_score(TRAINING.labels, found) > 0.95
     model = gpu_topics.load(home / "run/model")
     assert found == model.topics_
-    probabilities = [float(row[-1]) for row in documents[1:]]
+    assert [int(row[7]) for row in documents[1:]] == model.groups_
+    probabilities = [float(row[6]) for row in documents[1:]]
     np.testing.assert_allclose(probabilities, model.probabilities_, atol=1e-4)
     assert {(row[4], row[5]) for row in documents[1:]} == {tuple(row[:2]) for row in topics[1:]}
     assert {int(row[0]): int(row[2]) for row in topics[1:]} == model.topic_sizes_
@@ -196,7 +197,7 @@ def test_update_says_what_is_new_and_keeps_the_ids(run, home):
     before = contents(home / "run")
     printed = run("update ../run later.csv --embeddings later.npy --out next").out
     assert "New topics: 1." in printed
-    assert theme_words(5) >= set(printed.splitlines()[-1].replace(",", "").split()[2:5])
+    assert theme_words(5) >= set(printed.splitlines()[-1].replace(",", "").split()[3:6])
     known = topics_of(home / "run/documents.csv")[TRAINING.labels.tolist().index(0)]
     assert topics_of("next/documents.csv") == np.where(later.labels == 0, known, 3).tolist()
     assert contents(home / "run") == before and Path("next/report.html").exists()
