@@ -13,7 +13,10 @@ from gpu_topics.terms.languages import (
     needs_multilingual_encoder,
     resolve_languages,
 )
+from gpu_topics.terms.negations import list_negations
+from gpu_topics.terms.segmenters import space_words
 from gpu_topics.terms.settings import TermSettings
+from gpu_topics.terms.stop_words import list_stop_words
 from gpu_topics.terms.words import split_words
 
 __all__ = [
@@ -24,8 +27,11 @@ __all__ = [
     "count_terms",
     "detect_languages",
     "find_terms",
+    "list_negations",
+    "list_stop_words",
     "merge_counts",
     "needs_multilingual_encoder",
     "resolve_languages",
+    "space_words",
     "split_words",
 ]

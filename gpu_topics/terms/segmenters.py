@@ -7,7 +7,9 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.runtime.errors import spell_argument
+from gpu_topics.terms.settings import TermSettings
 
 HAN = r"\p{Han}"
 KANA = r"\p{Hiragana}\p{Katakana}ー\x{3099}\x{309A}"
@@ -79,3 +81,16 @@ def _icu(text: str) -> Iterable[str]:
             f"languages in {spell_argument('language')}."
         ) from error
     return WordBreaker(text, "ja")  # the script chooses the dictionary, not the locale
+
+
+def space_words(texts: pa.LargeStringArray, settings: TermSettings) -> pa.LargeStringArray:
+    """The texts as they are written, with spaces around each word of an unspaced script."""
+    runs = script_runs(settings.languages)
+
+    def space(chosen: pa.LargeStringArray) -> pa.LargeStringArray:
+        pieces = split_chunks(pc.replace_substring_regex(chosen, runs, r" \0 "))
+        spaced = segment(pieces.distinct, settings.languages).take(pieces.ids)
+        lists = pa.LargeListArray.from_arrays(pieces.offsets, spaced)
+        return pc.binary_join(lists, pa.scalar(" ", texts.type))
+
+    return rewrite_where(texts, pc.match_substring_regex(texts, runs), space)

@@ -4,6 +4,8 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
+from gpu_topics.terms.settings import TermSettings
+
 # Function words of another language that carry meaning in English.
 ENGLISH_CONTENT = """
     ad ads ai ale alt ante art bin bio bit bon care car cat con cu dare das den die dig din door dos
@@ -34,3 +36,10 @@ def homographs(languages: tuple[str, ...]) -> frozenset[str]:
         return frozenset()
     foreign = stop_words_for(languages) - function_words("english")
     return foreign.intersection(ENGLISH_CONTENT.split())
+
+
+def list_stop_words(settings: TermSettings) -> frozenset[str]:
+    """The words that `settings` drops, in lower case."""
+    if settings.stop_words is not None:
+        return frozenset(word.lower() for word in settings.stop_words)
+    return stop_words_for(settings.languages)
