@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from gpu_topics.models.classic.lanes import (
+from gpu_topics.runtime.jit import compiled, inlined
+from gpu_topics.runtime.lanes import (
     LANES,
     largest,
     load,
@@ -17,7 +18,6 @@ from gpu_topics.models.classic.lanes import (
     store,
     total,
 )
-from gpu_topics.runtime.jit import compiled, inlined
 from gpu_topics.runtime.threads import thread_count, thread_pool
 
 LEAST_SHARE = 1e-9  # these three are explained in the kernel
