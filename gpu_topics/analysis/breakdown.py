@@ -19,9 +19,9 @@ UNIT = 1 << 30  # weights are held as integers, whose sums are the same in any o
 
 
 class Documents(NamedTuple):
-    """Row `r` has the topic `labels[r]` and the terms `counts[text_of_row[r]]`, or none for -1."""
+    """Row `r` has the terms `counts[text_of_row[r]]`, or none for -1."""
 
-    labels: np.ndarray
+    membership: csr_matrix  # as in `Topics`; an empty row is an outlier where the fit had none
     text_of_row: np.ndarray
     counts: csr_matrix
 
@@ -37,7 +37,7 @@ class _Overall(NamedTuple):
 def breakdown(
     topics: Topics,
     documents: Documents,
-    groups: np.ndarray,
+    groups: csr_matrix,
     settings: WordSettings,
     device: Device,
     *,
@@ -47,13 +47,17 @@ def breakdown(
     """Topic, Words, Frequency and Group for each pair that has documents, by group and topic.
 
     Args:
-        groups: Each row's group from 0 up, or -1 to leave it out.
+        groups: (rows, groups) of 0 and 1. A row counts in each of its groups and topics.
         global_tuning: Average a pair's word weights with its topic's.
         evolution_tuning: Before that, average them with the topic's in the group before.
     """
-    rows = np.flatnonzero(groups >= 0)
-    width = int(groups.max()) + 2  # with a gap, so that no topic's first cell follows another's
-    keys = topics.positions(documents.labels[rows]) * width + groups[rows]
+    held = documents.membership.tocoo()
+    strays = np.flatnonzero(np.diff(documents.membership.indptr) == 0)
+    rows = np.append(held.row, strays)
+    positions = np.append(held.col, np.full(len(strays), -1)).astype(np.int64)
+    pairs = groups[rows].tocoo()
+    width = groups.shape[1] + 1  # with a gap, so that no topic's first cell follows another's
+    rows, keys = rows[pairs.row], positions[pairs.row] * width + pairs.col
     order = np.argsort(keys, kind="stable")
     cells, sizes = np.unique(keys[order], return_counts=True)
     texts, starts = documents.text_of_row[rows[order]], offsets_of(sizes)

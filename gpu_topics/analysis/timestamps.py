@@ -1,37 +1,57 @@
 """Reads timestamps in one way for every analysis, and refuses those with two readings."""
 
-import warnings
+import re
+from collections.abc import Callable
 from datetime import date
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from gpu_topics.analysis.columns import MISSING, as_column
 from gpu_topics.runtime.errors import InputError, spell_argument
 
-MISSING = ("", "nan", "nat", "na", "n/a", "none", "null")
 NUMBER = r"-?\d+(?:\.\d+)?"
+COMPACT_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?)?"
 YEAR_OR_DAY = r"[12]\d{3}|\d{8}"
 YEAR_AND_MONTH = r"[12]\d{3}\.\d\d?"  # or a year and its fraction
-ZONE = r"(?:\d:\d\d|T\d\d)[\d:.,]* ?(?:[AP]M ?)?(?:Z|UTC|GMT|[+-]\d\d)"
-CHINESE_DATE = r"^(\d{4})年(\d\d?)月(\d\d?)日 ?"
-CLOCK = r"(?i)\d\d?((?::\d\d){1,2} ?)[AP]M"
-GUESSES = 20  # values whose look suggests a format; the format must then fit every value
+ZONE = r"(?i)(?:\d:\d\d|T\d\d)[\d:.,]* ?(?:[AP]\.?M\.? ?)?(?:Z|UTC|GMT|[+-]\d\d)"
+DAY_AND_CLOCK = (
+    r"(?i)^(?P<day>.*?)(?:[ T:_](?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"(?: ?(?P<half>[AP])\.?M\b\.?)?(?: ?(?:Z|UTC|GMT)\b)?"
+    r"(?: ?(?P<zone>[+-]\d\d(?::?\d\d)?)(?: \([a-z ]+\))?)?(?P<rest>.*))?$"
+)
+# Spellings that pandas does not know, and the same day in one that it does.
+RESPELLINGS = {
+    r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*|[\s,]+$": "",
+    r"^(\d{4}) ?年 ?(\d\d?) ?月 ?(\d\d?) ?[日号]$": r"\1-\2-\3",
+    r"^(\d{4}) ?年 ?(\d\d?) ?月$": r"\1-\2",
+    r"^(\d{4})(\d\d)$": r"\1-\2",
+    r"(?i)^(?:(\d{4})[ -]?Q([1-4])|Q([1-4])[ /-]?(\d{4})|([1-4])Q ?(\d{4}))$": r"\1\4\6Q\2\3\5",
+}
+THREE_NUMBERS = r"^(\d+)([./ -]) ?(\d\d?)[./ -] ?(\d+)\.?$"
+ORDERS = ("dmy", "mdy", "ymd")  # nobody writes year, day, month
+HAS_YEAR = r"(?i)\d{4}|^\d\d?\W*[a-z]{3,}\W*\d\d$|^[a-z]{3,}\W*\d\d?\W+\d\d$"
+CLOCK_DIRECTIVE = r"%[HIXTRc]"
+PROBED = 20  # values that show whether ISO 8601 is worth trying on all
+NOON = pd.Timedelta(hours=12)
 
 
 def parse_timestamps(timestamps: Any, datetime_format: str | None = None) -> pd.Series:
     """A series of datetimes, or of numbers where numbers were given, with NA for missing ones.
 
-    Text is read as ISO 8601, or else by the one format that fits every value. Text with time
-    zones is converted to UTC. Parsing the result again changes nothing.
+    The order of day, month and year is the one that fits every value. Text with time zones is
+    converted to UTC. Parsing the result again changes nothing.
 
     Args:
-        datetime_format: A `strptime` format, or "%s" for seconds since 1970.
+        datetime_format: A `strptime` format, which may leave the time of day out, or "%s" for
+            seconds since 1970.
 
     Raises:
-        ValueError: A value cannot be read, or could be read in two ways.
+        InputError: A value cannot be read, or could be read in two ways.
     """
     values = as_column(timestamps, "timestamps")
     if isinstance(values.dtype, pd.PeriodDtype):
@@ -39,26 +59,20 @@ def parse_timestamps(timestamps: Any, datetime_format: str | None = None) -> pd.
     if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
         return values
     codes, distinct = pd.factorize(values)
-    items = pd.Series(distinct.tolist(), dtype=object)
-    kinds = set(map(type, items))
-    if all(issubclass(kind, date | np.datetime64) for kind in kinds):
-        datetime_format = None
-    elif all(issubclass(kind, Real) and kind is not bool for kind in kinds) and not datetime_format:
-        return _for_rows(pd.to_numeric(items), codes)
-    texts = items.map(_as_text).astype("string").str.strip()
+    if not isinstance(distinct.dtype, pd.StringDtype):
+        items = pd.Series(distinct.tolist(), dtype=object)
+        kinds = set(map(type, items))
+        are_numbers = all(issubclass(kind, Real) and kind is not bool for kind in kinds)
+        if all(issubclass(kind, date | np.datetime64) for kind in kinds):
+            datetime_format = None
+        elif are_numbers and not datetime_format and not _are_compact_dates(items):
+            return _spread_to_rows(pd.to_numeric(items), codes)
+        distinct = items.map(_as_text)
+    texts = pd.Series(distinct, dtype="string[pyarrow]").str.strip()
     texts = texts[~texts.str.lower().isin(MISSING)]
     if texts.empty:
         raise InputError(f"All {len(values):,} timestamps are missing.")
-    return _for_rows(_parse_texts(texts, datetime_format), codes)
-
-
-def as_column(values: Any, name: str) -> pd.Series:
-    """Any one-dimensional collection as a series that is indexed by position."""
-    if isinstance(values, str) or not np.iterable(values) or getattr(values, "ndim", 1) != 1:
-        raise TypeError(f"{name} must be a list or a column with an entry for each document.")
-    if hasattr(values, "to_pandas"):  # Arrow, Polars, cuDF
-        values = values.to_pandas()
-    return pd.Series(values).reset_index(drop=True)
+    return _spread_to_rows(_parse_texts(texts, datetime_format), codes)
 
 
 def bin_timestamps(times: pd.Series, count: int | None) -> tuple[np.ndarray, pd.Index]:
@@ -69,7 +83,7 @@ def bin_timestamps(times: pd.Series, count: int | None) -> tuple[np.ndarray, pd.
     return bins.codes.to_numpy(np.int64), bins.categories.left
 
 
-def _for_rows(parsed: pd.Series, codes: np.ndarray) -> pd.Series:
+def _spread_to_rows(parsed: pd.Series, codes: np.ndarray) -> pd.Series:
     return parsed.reindex(codes).reset_index(drop=True)
 
 
@@ -79,18 +93,24 @@ def _as_text(item: Any) -> str:
     return str(item)
 
 
+def _are_compact_dates(numbers: pd.Series) -> bool:
+    """Like 202301 and 20230131, which a file's reader takes for numbers."""
+    return all(re.fullmatch(COMPACT_DATE, _as_text(number)) for number in numbers)
+
+
 def _parse_texts(texts: pd.Series, form: str | None) -> pd.Series:
     is_number = texts.str.fullmatch(NUMBER)
     if form == "%s":
         _require(texts, is_number, "is not a number of seconds")
         return pd.to_datetime(pd.to_numeric(texts.astype(object)), unit="s", utc=True)
-    if form is None and texts.str.fullmatch(YEAR_AND_MONTH).all():
-        raise InputError(
-            f"The timestamp {texts.iloc[0]!r} could be a month or a fraction of a year. Give "
-            f"{spell_argument('datetime_format', '%Y.%m')} for months, or pass numbers."
-        )
-    if form is None and is_number.all() and not texts.str.fullmatch(YEAR_OR_DAY).all():
-        return pd.to_numeric(texts.astype(object))
+    if form is None and is_number.all():
+        if texts.str.fullmatch(YEAR_AND_MONTH).all():
+            raise InputError(
+                f"The timestamp {texts.iloc[0]!r} could be a month or a fraction of a year. Give "
+                f"{spell_argument('datetime_format', '%Y.%m')} for months, or pass numbers."
+            )
+        if not texts.str.fullmatch(f"(?:{YEAR_OR_DAY}|{COMPACT_DATE})").all():
+            return pd.to_numeric(texts.astype(object))
     _require(texts, texts.str.contains(r"\d"), "is not a date")  # pandas would accept "today"
     has_zone = texts.str.contains(ZONE) | ("%z" in (form or "").lower())
     if has_zone.any() and not has_zone.all():
@@ -99,51 +119,92 @@ def _parse_texts(texts: pd.Series, form: str | None) -> pd.Series:
             f"{texts[~has_zone].iloc[0]!r} has none. Give all of them one, or none."
         )
     if form is None:
-        times = _infer(texts.str.replace(CHINESE_DATE, r"\1-\2-\3 ", regex=True).str.strip())
+        times = _read(texts.iloc[:PROBED], "ISO8601")
+        if times.isna().any() or (times := _read(texts, "ISO8601")).isna().any():
+            times = _read_in_parts(texts, _infer_days)
+        _require(texts, times.notna(), "has no known format")
     else:
-        times = _read(texts, form)
+        if re.search(CLOCK_DIRECTIVE, form):
+            times = _read(texts, form)
+        else:
+            times = _read_in_parts(texts, lambda days: _read(days, form))
         _require(texts, times.notna(), f"does not fit {spell_argument('datetime_format', form)}")
     return times if has_zone.all() else times.dt.tz_localize(None)
 
 
-def _infer(texts: pd.Series) -> pd.Series:
-    best = _read(texts, "ISO8601")
-    if best.notna().all():
-        return best
-    readings = {form: _read(texts, form) for form in _likely_formats(texts)}
-    whole = {form: times for form, times in readings.items() if times.notna().all()}
+def _read_in_parts(texts: pd.Series, read_days: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """A million timestamps have few distinct days and clocks, so each part is read only once."""
+    parts = pa.table(pc.extract_regex(pa.chunked_array(pa.array(texts)), DAY_AND_CLOCK))
+    columns = {name: parts[name].to_pandas().fillna("") for name in parts.column_names}
+
+    def read_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
+        codes, distinct = pd.factorize(column)
+        return _spread_to_rows(read(pd.Series(distinct)), codes)
+
+    def since_midnight(clocks: pd.Series) -> pd.Series:
+        times = _read("2000-01-01 " + clocks.replace("", "0:00").str.replace(",", "."), "ISO8601")
+        return times - pd.Timestamp("2000-01-01", tz="UTC")
+
+    days = read_distinct(columns["day"] + columns["rest"], read_days)
+    clocks, half = read_distinct(columns["clock"], since_midnight), columns["half"].str.upper()
+    clocks = clocks - NOON * ((half == "A") & (clocks >= NOON)).astype(int)
+    clocks = clocks + NOON * ((half == "P") & (clocks < NOON)).astype(int)
+    to_utc = read_distinct("00:00" + columns["zone"], since_midnight)
+    return (days + clocks + to_utc).set_axis(texts.index)
+
+
+def _infer_days(texts: pd.Series) -> pd.Series:
+    plain = texts.astype(object).str.strip()
+    for pattern, replacement in RESPELLINGS.items():
+        plain = plain.str.replace(pattern, replacement, regex=True)
+    numbers = plain.str.extract(THREE_NUMBERS).dropna()
+    quarters = plain[plain.str.fullmatch(r"\d{4}Q\d")]
+    others = plain.drop(numbers.index.union(quarters.index))
+    others = others[others.str.contains(HAS_YEAR)]  # else pandas would make one up
+    readings = [
+        _read(others, "mixed"),
+        _read(pd.PeriodIndex(quarters, freq="Q").start_time.to_series(quarters.index), "ISO8601"),
+        _choose_order(texts[numbers.index], numbers),
+    ]
+    return pd.concat([reading.dt.as_unit("us") for reading in readings]).reindex(texts.index)
+
+
+def _choose_order(texts: pd.Series, numbers: pd.DataFrame) -> pd.Series:
+    """The days that three numbers stand for, in the one order that fits them all."""
+    joined = numbers[0] + "/" + numbers[2] + "/" + numbers[3]
+    year_first = _read(joined, "%Y/%m/%d")
+    readings = {}
+    for order in ORDERS:
+        form = "/".join(f"%{part}" for part in order)
+        readings[form] = year_first.fillna(_read(joined, form.replace("y", "Y")))
+        readings[form] = readings[form].fillna(_read(joined, form))
+    whole = {form: days for form, days in readings.items() if days.notna().all()}
     if not whole:
-        best = max([best, *readings.values()], key=pd.Series.count)
+        best = max(readings.values(), key=pd.Series.count)
         problem = "is not written like the others" if best.count() else "has no known format"
         _require(texts, best.notna(), problem)
-    (form, times), *others = whole.items()
+    (form, days), *others = whole.items()
     for other_form, other in others:
-        if len(differing := np.flatnonzero(times != other)):
+        if len(differing := days.index[days != other]):
             at = differing[0]
-            raise InputError(
-                f"The timestamp {texts.iloc[at]!r} could be {times.iloc[at]:%d %B} or "
-                f"{other.iloc[at]:%d %B}. Say which with "
-                f"{spell_argument('datetime_format', form)} or "
-                f"{spell_argument('datetime_format', other_form)}."
+            year, separator = "Y" if len(numbers[3][at]) == 4 else "y", numbers[1][at]
+            first, second = (
+                spell_argument("datetime_format", f.replace("y", year).replace("/", separator))
+                for f in (form, other_form)
             )
-    return times
-
-
-def _likely_formats(texts: pd.Series) -> list[str]:
-    # pandas recognizes a 12-hour clock only where it shows the same hour as a 24-hour one.
-    sample = texts.iloc[:: 1 + len(texts) // GUESSES].str.replace(CLOCK, r"11\1AM", regex=True)
-    with warnings.catch_warnings(action="ignore"):  # that it tried the other order
-        guesses = {
-            guess_datetime_format(text, dayfirst) for text in sample for dayfirst in (False, True)
-        }
-    # Without a year pandas would make one up, and nobody writes year, day, month.
-    return sorted(
-        f for f in guesses if f and "%Y" in f and not f.index("%Y") < f.find("%d") < f.find("%m")
-    )
+            shown = "%d %B" if days[at].year == other[at].year else "%d %B %Y"
+            raise InputError(
+                f"The timestamp {texts[at]!r} could be {days[at]:{shown}} or "
+                f"{other[at]:{shown}}. Say which with {first} or {second}."
+            )
+    return days
 
 
 def _read(texts: pd.Series, form: str) -> pd.Series:
-    return pd.to_datetime(texts, format=form, utc=True, errors="coerce")
+    try:
+        return pd.to_datetime(texts, format=form, utc=True, errors="coerce")
+    except (ValueError, re.error) as error:
+        raise InputError(f"{spell_argument('datetime_format', form)} is wrong: {error}") from None
 
 
 def _require(texts: pd.Series, is_good: pd.Series, problem: str) -> None:

@@ -19,19 +19,18 @@ def trend_table(
     correction), so that among many steady topics none is called rising by chance.
 
     Args:
-        times: From `parse_timestamps`, one for each training document.
+        times: From `parse_timestamps`, one for each row of `topics.membership`.
         split: By default, the time that best halves the documents. It is kept in `attrs`.
     """
     split = _halfway(times) if split is None else split
-    positions, is_topic = topics.positions(topics.labels), topics.ids >= 0
-    periods = [positions[is_in.to_numpy(bool)] for is_in in (times < split, times >= split)]
-    if not all(map(len, periods)):
+    periods = np.stack([is_in.to_numpy(bool) for is_in in (times < split, times >= split)])
+    totals, is_topic = periods.sum(axis=1, keepdims=True), topics.ids >= 0
+    if not totals.all():
         raise InputError(
             f"A trend needs documents both before {split} and from then on, but the timestamps "
             f"run from {times.min()} to {times.max()}."
         )
-    counts = np.stack([np.bincount(period, minlength=len(is_topic)) for period in periods])
-    totals = counts.sum(axis=1, keepdims=True)
+    counts = periods.astype(np.int64) @ topics.membership
     shares = counts[:, is_topic] / totals
 
     z = -ndtri((1 - confidence) / (2 * max(topics.count, 1)))

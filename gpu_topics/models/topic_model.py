@@ -10,21 +10,24 @@ import pandas as pd
 from scipy.sparse import csr_matrix
 
 from gpu_topics.analysis.breakdown import Documents, breakdown
+from gpu_topics.analysis.bursts import find_bursts
+from gpu_topics.analysis.columns import as_column, check_known, read_classes, read_outcome
 from gpu_topics.analysis.distribution import WindowSettings, approximate_distribution
+from gpu_topics.analysis.drivers import find_drivers
 from gpu_topics.analysis.evaluation import evaluate
 from gpu_topics.analysis.hierarchy import hierarchy_table, topic_linkage, topic_tree
 from gpu_topics.analysis.similarity import ByWords, Measure, nearest_topics
-from gpu_topics.analysis.timestamps import as_column, bin_timestamps, parse_timestamps
+from gpu_topics.analysis.timestamps import bin_timestamps, parse_timestamps
 from gpu_topics.analysis.tokens import word_sequences
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.corpus import as_texts, check_rows
 from gpu_topics.models.estimator import Estimator
 from gpu_topics.models.space import Space
 from gpu_topics.models.state import TopicState
-from gpu_topics.runtime.arguments import check_share, check_whole
+from gpu_topics.runtime.arguments import check_confidence, check_share, check_whole
+from gpu_topics.runtime.arrays import membership
 from gpu_topics.runtime.device import Device
-from gpu_topics.runtime.errors import ArgumentError, InputError
-from gpu_topics.runtime.progress import log
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics, Words
 from gpu_topics.topics.tables import document_table, topic_table
 
@@ -225,14 +228,29 @@ class TopicModel(Estimator[TopicState], ABC):
         """
         check_whole("nr_bins", nr_bins, 1, None)
         bins, starts = bin_timestamps(parse_timestamps(timestamps, datetime_format), nr_bins)
-        table = self._breakdown(docs, topics, bins, "timestamps", global_tuning, evolution_tuning)
+        periods = membership(bins, len(starts)).T.tocsr()
+        table = self._breakdown(
+            docs, topics, periods, "timestamps", global_tuning, evolution_tuning
+        )
         return table.assign(Timestamp=starts.take(table.pop("Group")))
 
-    def topics_per_class(self, docs: Any, classes: Any, global_tuning: bool = True) -> pd.DataFrame:
-        """Topic, Words, Frequency and Class for each topic in each class where it has documents."""
-        groups, names = pd.factorize(as_column(classes, "classes"), sort=True)
-        table = self._breakdown(docs, None, groups, "classes", global_tuning, False)
-        return table.assign(Class=np.asarray(names).take(table.pop("Group")))
+    def topics_per_class(
+        self,
+        docs: Any,
+        classes: Any,
+        global_tuning: bool = True,
+        *,
+        class_separator: str | None = None,
+    ) -> pd.DataFrame:
+        """Topic, Words, Frequency and Class for each topic in each class where it has documents.
+
+        Args:
+            classes: For each document a value, or a list of them. It counts in each.
+            class_separator: Splits a text such as "billing; delivery" into classes.
+        """
+        members, names = read_classes(classes, class_separator)
+        table = self._breakdown(docs, None, members, "classes", global_tuning, False)
+        return table.assign(Class=names.take(table.pop("Group")))
 
     def trends(
         self,
@@ -249,17 +267,66 @@ class TopicModel(Estimator[TopicState], ABC):
             split: The first time of the later period; by default it halves the documents.
             confidence: The chance that every topic's change lies between its Low and High.
         """
-        if not 0 < confidence < 1:
-            raise ArgumentError(
-                "confidence", f"must lie between 0 and 1, like 0.95, not {confidence!r}."
-            )
-        times = parse_timestamps(timestamps, datetime_format)
-        _check_groups(times.notna().to_numpy(), len(self.result_.labels), "timestamps")
+        check_confidence(confidence)
+        times = self._read_times(timestamps, datetime_format)
         if split is not None and times.dtype.kind == "M":
             split = parse_timestamps([str(split)])[0]
             if (split.tz is None) != (times.dt.tz is None):
                 split = split.tz_localize(times.dt.tz)
         return trend_table(self.result_, times, split, confidence)
+
+    def bursts(
+        self,
+        timestamps: Any,
+        freq: Any = None,
+        datetime_format: str | None = None,
+        *,
+        confidence: float = 0.95,
+    ) -> pd.DataFrame:
+        """When each topic took a much larger share of the documents than usual.
+
+        Args:
+            timestamps: One for each training document. Missing ones are left out.
+            freq: The period to count by: "hour", "day", "week", "month", "quarter", "year", or like
+                "6h". For numbers, a width. By default the shortest that suits the timestamps.
+            confidence: The least chance of no burst, if topics have nothing to do with time.
+
+        Returns:
+            A row for each burst, the strongest first: Topic, Name, Start, Peak, End, the documents
+            Observed and Expected, and the Rows of examples.
+
+        Example:
+            >>> strongest = model.bursts(dates).iloc[0]
+            >>> [docs[row] for row in strongest.Rows]
+        """
+        check_confidence(confidence)
+        times = self._read_times(timestamps, datetime_format)
+        return find_bursts(self.result_, times, freq, confidence)
+
+    def drivers(
+        self, outcome: Any, positive: Any = None, *, confidence: float = 0.95
+    ) -> pd.DataFrame:
+        """Which topics go with a higher or a lower outcome, the largest total effect first.
+
+        Args:
+            outcome: For each training document a number such as a rating, a flag, or one of two
+                classes. Missing ones are left out.
+            positive: The class to explain. By default the later of two in alphabetical order.
+            confidence: The chance that every topic's difference lies between its Low and High.
+
+        Returns:
+            A row for each topic: Topic, Name, Count, Mean, its Difference from the other
+            documents with Low and High, its Effect on the overall mean, the Direction ("higher",
+            "lower" or "unclear"), and the Rows of telling quotes.
+
+        Example:
+            >>> complaints = model.drivers(stars).query("Direction == 'lower'")
+            >>> [docs[row] for row in complaints.Rows.iloc[0]]
+        """
+        check_confidence(confidence)
+        read = read_outcome(outcome, positive)
+        check_known(~np.isnan(read.values), self.result_.membership.shape[0], "outcomes")
+        return find_drivers(self.result_, read, confidence)
 
     def hierarchical_topics(
         self,
@@ -349,7 +416,7 @@ class TopicModel(Estimator[TopicState], ABC):
         texts, classes = self._fitted.read_training_texts(docs), None
         if labels is not None:
             classes = pd.factorize(as_column(labels, "labels"))[0]
-            _check_groups(classes >= 0, len(texts), "labels")
+            check_known(classes >= 0, len(texts), "labels")
         with self._running() as device:
             words = word_sequences(texts, self.counter_)
             return evaluate(self.result_, words, self.counter_.settings, classes, device)
@@ -364,34 +431,32 @@ class TopicModel(Estimator[TopicState], ABC):
             return self._space.measure_by_embedding(device)
         return ByWords(self.result_, self.counter_, self._space.word_settings, device)
 
+    def _read_times(self, timestamps: Any, datetime_format: str | None) -> pd.Series:
+        times = parse_timestamps(timestamps, datetime_format)
+        check_known(times.notna().to_numpy(), self.result_.membership.shape[0], "timestamps")
+        return times
+
     def _breakdown(
-        self, docs: Any, labels: Any, groups: np.ndarray, name: str, overall: bool, evolving: bool
+        self, docs: Any, labels: Any, groups: csr_matrix, name: str, overall: bool, evolving: bool
     ) -> pd.DataFrame:
         topics = self.result_
         if labels is None:
-            texts, labels = self._fitted.read_training_texts(docs), topics.labels
+            texts, members = self._fitted.read_training_texts(docs), topics.membership
         else:
             texts, labels = as_texts(docs), as_column(labels, "topics").to_numpy()
             check_rows(len(texts), topics=labels)
             if len(unknown := labels[~np.isin(labels, [-1, *topics.ids])]):
                 raise InputError(f"topics holds {unknown[0]!r}, which is no topic of this model.")
-        _check_groups(groups >= 0, len(texts), name)
+            members = membership(topics.positions(labels), len(topics.ids)).T.tocsr()
+        check_known(np.diff(groups.indptr) > 0, len(texts), name)
         with self._running() as device:
             corpus, counts = self._fitted.count_terms(texts)
             return breakdown(
                 topics,
-                Documents(labels, corpus.text_of_row, counts),
+                Documents(members, corpus.text_of_row, counts),
                 groups,
                 self._space.word_settings,
                 device,
                 global_tuning=bool(overall),
                 evolution_tuning=bool(evolving),
             )
-
-
-def _check_groups(is_known: np.ndarray, documents: int, name: str) -> None:
-    check_rows(documents, **{name: is_known})
-    if not is_known.any():
-        raise InputError(f"All {documents:,} {name} are missing.")
-    if missing := int((~is_known).sum()):
-        log.warning(f"{missing:,} of {documents:,} {name} are missing. Those rows are left out.")

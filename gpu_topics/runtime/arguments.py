@@ -27,6 +27,11 @@ def check_share(name: str, value: Any, *others: Any) -> None:
         raise ArgumentError(name, f"must be a number from 0 to 1{alternatives}, not {value!r}.")
 
 
+def check_confidence(value: Any) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ArgumentError("confidence", f"must lie between 0 and 1, like 0.95, not {value!r}.")
+
+
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
     if value not in choices:
         raise ArgumentError(name, f"must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -65,6 +65,8 @@ class Topics:
         given_names: Custom names that the fit was given, which also stand in for `word_names`.
         aspects: Further descriptions by name: for each topic, words or a text.
         memos: One for each aspect, and under "Main" for words that a representation chose.
+        copy_gaps: For each row, how many rows earlier its batch first has the same text. None
+            where that is not known, and every row then counts as a text of its own.
     """
 
     leaves: Leaves
@@ -84,6 +86,7 @@ class Topics:
     given_names: frozenset[str] = frozenset()
     aspects: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
     memos: Mapping[str, Memo] = field(default_factory=dict)
+    copy_gaps: np.ndarray | None = None
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -133,6 +136,17 @@ class Topics:
     def labels(self) -> np.ndarray:
         """The topic of each training document."""
         return self.topic_of_leaf[self.leaf_of_row]
+
+    @cached_property
+    def membership(self) -> csr_matrix:
+        """(documents, topics) with a 1 for each topic of a document. The analyses count by it."""
+        return membership(self.positions(self.labels), len(self.ids)).T.tocsr()
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each training document, the first row that has the same text."""
+        rows = np.arange(len(self.leaf_of_row))
+        return rows if self.copy_gaps is None else rows - self.copy_gaps
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -20,6 +20,7 @@ from gpu_topics.analysis.evaluation import npmi
 from gpu_topics.analysis.hierarchy import hierarchy_table, topic_linkage
 from gpu_topics.analysis.similarity import ByWords
 from gpu_topics.analysis.trends import trend_table
+from gpu_topics.runtime.arrays import membership
 from gpu_topics.terms import TermSettings, split_words
 from gpu_topics.topics.words.choice import WordSettings
 from tests.support.themes import theme_words, themed_documents
@@ -61,11 +62,11 @@ def test_words_over_time_match_a_dense_reference(model, device, overall, evolvin
     corpus, counts = model._fitted.count_terms(pa.array(DOCS, pa.large_string()))
     device = copy.copy(device)
     device.memory_budget = 2_000_000  # several blocks
-    documents = Documents(topics.labels, corpus.text_of_row, counts)
+    documents = Documents(topics.membership, corpus.text_of_row, counts)
     table = breakdown(
         topics,
         documents,
-        groups,
+        membership(groups, 4).T.tocsr(),
         WordSettings(),
         device,
         global_tuning=overall,

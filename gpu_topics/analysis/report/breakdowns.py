@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from gpu_topics.analysis.timestamps import as_column, bin_timestamps, parse_timestamps
+from gpu_topics.analysis.columns import as_column
+from gpu_topics.analysis.timestamps import bin_timestamps, parse_timestamps
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError

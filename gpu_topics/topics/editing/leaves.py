@@ -75,6 +75,7 @@ def join_results(
         ),
         leaf_of_row=np.concatenate([first.leaf_of_row, second.leaf_of_row + shift]),
         strength_of_row=np.concatenate([first.strength_of_row, second.strength_of_row]),
+        copy_gaps=np.concatenate([_list_copy_gaps(first), _list_copy_gaps(second)]),
         vocabulary=vocabulary,
         rare_terms=is_rare,
         examples=Examples(
@@ -108,6 +109,10 @@ def unite_vocabularies(
     order = pc.sort_indices(terms).to_numpy()
     columns = np.argsort(order)
     return terms.take(order), columns[: len(first)], columns[places]
+
+
+def _list_copy_gaps(topics: Topics) -> np.ndarray:
+    return (np.arange(len(topics.originals)) - topics.originals).astype(np.int32)
 
 
 def landmarks_of(topics: Topics) -> Landmarks:

@@ -88,9 +88,12 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
         "given_names": sorted(topics.given_names),
         "aspects": topics.aspects,
     }
+    documents = {"leaf": topics.leaf_of_row, "strength": topics.strength_of_row}
+    if topics.copy_gaps is not None:
+        documents["copy_gap"] = topics.copy_gaps
     files = {
         "topics.json": json.dumps(descriptions, ensure_ascii=False).encode(),
-        "documents.parquet": _parquet(leaf=topics.leaf_of_row, strength=topics.strength_of_row),
+        "documents.parquet": _parquet(**documents),
         "examples.parquet": _parquet(**topics.examples._asdict()),
         "term_counts.parquet": _sparse_parquet(leaves.term_counts),
         "ties.parquet": _sparse_parquet(leaves.ties),
@@ -136,6 +139,9 @@ def _read_topics(
         _by_topic(descriptions["custom_names"]),
         frozenset(descriptions.get("given_names", descriptions.get("titles"))),  # as in version 1
         {name: _by_topic(aspect) for name, aspect in descriptions["aspects"].items()},
+        copy_gaps=documents["copy_gap"].to_numpy()
+        if "copy_gap" in documents.schema.names
+        else None,
     )
 
 

@@ -1,0 +1,25 @@
+"""The documents that stand for each line of a table."""
+
+import numpy as np
+
+from gpu_topics.runtime.arrays import top_in_group
+from gpu_topics.runtime.device import Device
+from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
+
+
+def choose_examples(
+    topics: Topics, rows: np.ndarray, lines: np.ndarray, scores: np.ndarray, line_count: int
+) -> list[list[int]]:
+    """For each line, its rows with the highest scores, and no text twice.
+
+    Args:
+        rows, lines, scores: An entry for each candidate: a document, and the line that it suits.
+    """
+    texts, scores = topics.originals[rows], scores.astype(np.float32)
+    chosen = np.full((line_count, EXAMPLES_PER_TOPIC), -1)
+    for place in range(EXAMPLES_PER_TOPIC):
+        best = top_in_group(scores, lines, line_count, 1, Device())[:, 0]
+        chosen[best >= 0, place] = rows[best[best >= 0]]
+        is_left = texts != texts[best[lines]]
+        rows, lines, scores, texts = (column[is_left] for column in (rows, lines, scores, texts))
+    return [[row for row in line if row >= 0] for line in chosen.tolist()]
