@@ -20,7 +20,9 @@ OPTION_OF_ARGUMENT = {
 
 def spell_option(name: str, value: Any) -> str:
     option = OPTION_OF_ARGUMENT.get(name, f"--{name.replace('_', '-')}")
-    return option if value in (None, ...) else f"{option} {shlex.quote(str(value))}"
+    return (
+        option if value is True or value in (None, ...) else f"{option} {shlex.quote(str(value))}"
+    )
 
 
 def explain_error(error: Exception) -> str | None:

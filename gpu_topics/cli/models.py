@@ -30,6 +30,7 @@ def new_model(fitting: FitOptions, compute: ComputeOptions) -> Any:
         "nr_topics" if fitting.model == "bertopic" else "n_topics": fitting.topics,
         "min_topic_size": fitting.min_topic_size,
         "language": languages(fitting.language),
+        "keep_recurring_lines": fitting.keep_recurring_lines,
         "random_state": fitting.seed,
     }
     return kind(**_given(kind, compute, arguments))

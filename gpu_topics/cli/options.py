@@ -49,6 +49,12 @@ class FitOptions:
         int | None, Option(metavar="N", min=2, help="The fewest documents in a topic.")
     ] = None
     language: Language = None
+    keep_recurring_lines: Annotated[
+        bool,
+        Option(
+            "--keep-recurring-lines", help="Also read lines that many documents share, as footers."
+        ),
+    ] = False
     seed: Annotated[
         int | None, Option(metavar="N", min=0, help="The same seed gives the same result.")
     ] = None

@@ -25,6 +25,14 @@ class Corpus(NamedTuple):
     first_row: np.ndarray  # int64 (distinct,)
     copies: np.ndarray  # int64 (distinct,): how many rows have each text
 
+    def keep_texts(self, is_kept: np.ndarray) -> "Corpus":
+        """The rows of the other texts become like blank ones."""
+        if is_kept.all():
+            return self
+        numbers = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1).astype(np.int32)
+        first_row, copies = self.first_row[is_kept], self.copies[is_kept]
+        return Corpus(self.texts.filter(is_kept), numbers[self.text_of_row], first_row, copies)
+
     def spread_to_rows(self, values: np.ndarray) -> np.ndarray:
         """From an entry for each text to one for each row. A blank row gets zeros."""
         if not len(values):

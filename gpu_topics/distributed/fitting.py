@@ -11,6 +11,11 @@ from distributed import Client, Future, KilledWorker
 
 from gpu_topics.clustering.discovery import DiscoverySettings
 from gpu_topics.clustering.guidance import Guidance
+from gpu_topics.corpus.lines import (
+    RecurringLines,
+    choose_line_sample,
+    find_recurring_lines,
+)
 from gpu_topics.distributed import tasks
 from gpu_topics.distributed.job import Job, released_on_failure, share, submit, wait_with_bar
 from gpu_topics.distributed.sums import add_sums
@@ -46,12 +51,16 @@ def working_with(client: Any) -> Iterator[None]:
         ) from error
 
 
-def languages_of(corpus: SpreadCorpus, language: Any) -> tuple[str, ...]:
+def find_lines(corpus: SpreadCorpus) -> RecurringLines:
+    sample = corpus.take(choose_line_sample(corpus.text_count))
+    return submit(corpus.client, find_recurring_lines, sample).result()
+
+
+def languages_of(corpus: SpreadCorpus, language: Any, lines: RecurringLines) -> tuple[str, ...]:
     count = corpus.text_count
     positions = np.random.default_rng(0).choice(count, min(count, SAMPLE_DOCUMENTS), replace=False)
-    return submit(
-        corpus.client, partial(resolve_languages, language), corpus.take(positions)
-    ).result()
+    sample = submit(corpus.client, lines.strip, corpus.take(positions))
+    return submit(corpus.client, partial(resolve_languages, language), sample).result()
 
 
 class ClusterFit:
@@ -62,7 +71,8 @@ class ClusterFit:
         self.submit = partial(submit, self.client)
         self.shared_job = share(self.client, job)
         self.setup: tasks.Setup = self.submit(tasks.set_up, self.shared_job, engine).result()
-        self.corpus = corpus.in_shards(self.setup.shard_size)
+        marks = [self.submit(tasks.mark_piece, self.shared_job, piece) for piece in corpus.pieces]
+        self.corpus = corpus.keep_readable(marks).in_shards(self.setup.shard_size)
 
     def topics(
         self,

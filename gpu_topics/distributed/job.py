@@ -15,6 +15,10 @@ from weakref import WeakSet
 import pyarrow as pa
 from distributed import Client, Future, as_completed, get_worker
 
+from gpu_topics.corpus.lines import (
+    NO_LINES,
+    RecurringLines,
+)
 from gpu_topics.embedding import Encoder, load_encoder
 from gpu_topics.runtime.device import Device, select_device
 from gpu_topics.runtime.progress import log, progress_bar, verbosity
@@ -36,6 +40,7 @@ class Job:
     device: Any
     max_memory: int | str | None
     work_dir: Path | None = None
+    lines: RecurringLines = NO_LINES  # those that are never embedded
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def encoder(self, device: Device) -> Encoder:

@@ -10,6 +10,7 @@ from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.distributed.job import Job
 from gpu_topics.distributed.texts import text_series
+from gpu_topics.embedding.readable import drop_unreadable, mark_readable
 from gpu_topics.embedding.sources import EncodedVectors
 from gpu_topics.topics.assigning import assign_rows
 from gpu_topics.topics.result import Topics
@@ -32,8 +33,10 @@ class _Rule:
 
 
 def _assign(partition: pd.Series, rule: _Rule) -> pd.DataFrame:
-    corpus, job = build_corpus(as_texts(partition)), rule.job
+    job = rule.job
+    corpus = build_corpus(job.lines.strip(as_texts(partition)))
     with job.running() as device:
+        corpus = drop_unreadable(corpus, mark_readable(corpus.texts, job.encoder(device)))
         source = EncodedVectors(job.encoder(device), corpus.texts, job.max_windows)
         found = assign_rows(corpus, source, rule.landmarks, device, keeps_vectors=False)
     columns = {"topic": rule.topic_of_leaf[found.leaves], "probability": found.strengths}

@@ -13,9 +13,13 @@ from gpu_topics.clustering.guidance import Guidance, discover_guided
 from gpu_topics.clustering.landmarks import Assignment, Landmarks
 from gpu_topics.corpus import Corpus
 from gpu_topics.corpus.chunks import split_chunks
+from gpu_topics.corpus.lines import (
+    NO_LINES,
+)
 from gpu_topics.distributed.job import Job, held_warnings
 from gpu_topics.distributed.sums import leaf_terms, piece_sums
 from gpu_topics.distributed.texts import Piece
+from gpu_topics.embedding.readable import mark_readable
 from gpu_topics.embedding.shards import open_folder, shard_size
 from gpu_topics.embedding.sources import EncodedVectors
 from gpu_topics.runtime.device import Array, Device, Engine, select_engine
@@ -88,6 +92,11 @@ def set_up(job: Job, engine: str) -> Setup:
         return Setup(device.describe(), chosen, encoder.name, shard_size(encoder))
 
 
+def mark_piece(job: Job, piece: Piece) -> np.ndarray:
+    with job.running() as device:
+        return mark_readable(job.lines.strip(piece.texts), job.encoder(device))
+
+
 def draw_sample(job: Job, count: int, settings: DiscoverySettings) -> Sample:
     with job.running() as device, held_warnings() as warnings:
         dimension = job.encoder(device).dimension
@@ -97,8 +106,8 @@ def draw_sample(job: Job, count: int, settings: DiscoverySettings) -> Sample:
 
 def prepare(job: Job, piece: Piece, counter: TermCounter) -> Prepared:
     """Embeds a piece and counts all its terms: only the whole corpus shows which to drop."""
-    texts, copies = piece
-    counter = replace(counter, settings=counter.settings.unpruned())
+    texts, copies = job.lines.strip(piece.texts), piece.copies
+    counter = replace(counter, settings=counter.settings.unpruned(), lines=NO_LINES)
     with job.running() as device, held_warnings() as warnings:
         encoder, chunks = job.encoder(device), split_chunks(texts)
         counting = in_background(partial(counter.learn, texts, copies, chunks))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from distributed import Client, Future
 from gpu_topics.corpus import Corpus, as_texts, build_corpus, is_blank
 from gpu_topics.corpus.chunks import offsets_of
 from gpu_topics.distributed.job import held_warnings, share, submit
+from gpu_topics.embedding.readable import drop_unreadable
 from gpu_topics.embedding.shards import shard_rows, text_digest
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
@@ -60,6 +62,20 @@ class SpreadCorpus(NamedTuple):
             if len(part)
         ]
         return submit(self.client, _join, taken, np.argsort(order))
+
+    def keep_readable(self, marks: list[Future]) -> Self:
+        """Without the texts that `marks`, an array for each piece, calls unreadable."""
+        client = self.client
+        sizes = np.array(client.gather([submit(client, np.count_nonzero, own) for own in marks]))
+        if sizes.sum() == self.text_count:
+            return self
+        result = submit(client, _drop_unreadable, self.corpus, marks)
+        for message in submit(client, itemgetter(1), result).result():
+            log.warning(message)
+        parts = zip(self.pieces, marks, sizes, strict=True)
+        pieces = [submit(client, _filter, piece, own) for piece, own, size in parts if size]
+        corpus = submit(client, itemgetter(0), result)
+        return self._replace(corpus=corpus, pieces=pieces, starts=offsets_of(sizes[sizes > 0]))
 
     def in_shards(self, size: int) -> Self:
         """Cut into whole shards, so that one large partition can keep many workers busy."""
@@ -141,6 +157,15 @@ def _warnings_of(check: Callable[[Corpus], None], corpus: Corpus) -> list[str]:
     with held_warnings() as warnings:
         check(corpus)
     return warnings
+
+
+def _drop_unreadable(corpus: Corpus, marks: list[np.ndarray]) -> tuple[Corpus, list[str]]:
+    with held_warnings() as warnings:
+        return drop_unreadable(corpus, np.concatenate(marks), is_training=True), warnings
+
+
+def _filter(piece: Piece, is_kept: np.ndarray) -> Piece:
+    return Piece(piece.texts.filter(is_kept), piece.copies[is_kept])
 
 
 def _first_texts(corpus: Corpus, borders: np.ndarray) -> np.ndarray:

@@ -3,12 +3,14 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.embedding.scripts import find_unknown_scripts
 
 METHOD_VERSION = 1  # raise it when the same model would give other vectors
 
@@ -25,6 +27,7 @@ class Windows(NamedTuple):
 class Backend(ABC):
     bytes_per_token = 1 << 14  # of working memory
     extra_tokens = 2  # that the model reads with every window
+    plain_tokenizer: Any = None  # of the `tokenizers` library, if the model has one
 
     @property
     @abstractmethod
@@ -33,6 +36,11 @@ class Backend(ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str: ...
+
+    @cached_property
+    def unknown_scripts(self) -> str:
+        """Those that the model cannot read, as a character class; "" if there is no telling."""
+        return find_unknown_scripts(self.plain_tokenizer) if self.plain_tokenizer else ""
 
     @abstractmethod
     def split(self, texts: pa.Array, max_windows: int, chunks: Chunks | None) -> Windows:

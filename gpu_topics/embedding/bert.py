@@ -32,6 +32,7 @@ class BertBackend(Backend):
     def __init__(self, checkpoint: Checkpoint, device: str, dtype: torch.dtype) -> None:
         config, weights = checkpoint.config, checkpoint.weights
         self.tokenizer, self.pooling = checkpoint.tokenizer, checkpoint.pooling
+        self.plain_tokenizer = self.tokenizer.library
         self.width, self.heads = config["hidden_size"], config["num_attention_heads"]
         self.epsilon = config["layer_norm_eps"]
         self.extra_tokens = len(checkpoint.prefix) + len(checkpoint.suffix)

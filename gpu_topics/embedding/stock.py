@@ -66,7 +66,7 @@ class SentenceTransformerBackend(ObjectBackend):
         super().__init__(model)
         self.prompt = model.prompts.get(model.default_prompt_name) or ""
         tokenizer = getattr(getattr(model, "tokenizer", None), "backend_tokenizer", None)
-        self.tokenizer = tokenizer and bare_copy(tokenizer)
+        self.tokenizer = self.plain_tokenizer = tokenizer and bare_copy(tokenizer)
         self.window: int = min(model.max_seq_length or NO_LIMIT, NO_LIMIT)
         if self.tokenizer:
             self.extra_tokens = max(1, len(self.tokenizer.encode(self.prompt.strip())))

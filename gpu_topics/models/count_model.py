@@ -40,6 +40,8 @@ class CountModel(Plots[FittedCounts]):
         max_df, max_features: As in CountVectorizer.
         stop_words: Exactly the words to drop, in place of the language's.
         vectorizer_model: A CountVectorizer, in place of our word rules and of the limits above.
+        keep_recurring_lines: Also read the lines that many documents have word for word, such as
+            footers. By default they are left out.
         device: "auto", "cpu", "cuda" or like "cuda:1".
         max_memory: Bytes, or like "16GB", that the fit may use on its device; by default 70%.
         verbose: Whether to show progress bars and say what was chosen. Warnings always show.
@@ -62,6 +64,7 @@ class CountModel(Plots[FittedCounts]):
         max_features: int | None = None,
         stop_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
+        keep_recurring_lines: bool = False,
         device: str = "auto",
         max_memory: int | str | None = None,
         verbose: bool = True,

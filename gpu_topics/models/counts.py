@@ -1,7 +1,7 @@
 """How the count-based models read their input: texts, or a matrix of counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus import Corpus, as_texts, build_corpus, check_corpus
+from gpu_topics.corpus.lines import (
+    build_training_corpus,
+)
 from gpu_topics.models import plugins
 from gpu_topics.models.classic import matrices
 from gpu_topics.models.state import FitMemory
@@ -85,6 +88,7 @@ class CountRules:
     max_features: int | None
     stop_words: Any
     vectorizer_model: Any
+    keep_recurring_lines: bool = True  # TFIDF's choice, as it finds no topics
 
     def learn_terms(self, documents: Any, vocabulary: Any) -> Counted:
         if matrices.is_matrix(documents):
@@ -95,8 +99,7 @@ class CountRules:
                 "pass vectorizer_model=CountVectorizer(vocabulary=...)."
             )
         texts = as_texts(documents)
-        corpus = build_corpus(texts)
-        check_corpus(corpus)
+        corpus, lines = build_training_corpus(texts, self.keep_recurring_lines)
         settings = TermSettings(
             resolve_languages(self.language, corpus.texts),
             self.n_gram_range,
@@ -112,7 +115,7 @@ class CountRules:
                 f"No terms are left in these {len(texts):,} documents. A term is no stop word "
                 "and by default is in two different texts: try min_df=1, or more documents."
             )
-        return Counted(counter, corpus, counts, texts)
+        return Counted(replace(counter, lines=lines), lines.restore(corpus, texts), counts, texts)
 
     def extend_terms(self, documents: Any, known: KnownTerms) -> Counted:
         """Counts over the known terms, and after them the new ones of these documents."""

@@ -67,6 +67,7 @@ class LDA(MixtureModel):
         max_features: int | None = None,
         stop_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
+        keep_recurring_lines: bool = False,
         device: str = "auto",
         max_memory: int | str | None = None,
         verbose: bool = True,

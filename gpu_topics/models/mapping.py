@@ -10,10 +10,10 @@ from gpu_topics.clustering.landmarks import Assignment
 from gpu_topics.corpus import build_corpus, check_rows, is_blank
 from gpu_topics.models.space import BY_MEANING, Space
 from gpu_topics.models.state import FittedTopics
-from gpu_topics.runtime.arrays import sum_host_rows
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.vectors import as_matrix
+from gpu_topics.topics.recognition import Match
 from gpu_topics.topics.result import Topics
 
 
@@ -42,7 +42,7 @@ def map_documents(
     rows = written = np.flatnonzero(~is_blank(texts))
     if not len(rows):
         raise InputError(f"None of the {len(texts):,} documents has any text to show.")
-    is_training = _was_fitted_on(state, texts, device)
+    is_training = state.recognize(texts) is Match.SAME
     if is_training:
         leaves, scores = _rank_training_rows(state.topics)
     else:
@@ -64,28 +64,6 @@ def map_documents(
         vectors, basis = space.map_vectors(sample.texts, leaves[firsts], given, device)
         points = lay_out(vectors, device)[sample.text_of_row[np.searchsorted(ascending, rows)]]
     return DocumentMap(leaves, rows, points, basis, is_training, len(rows) < len(written))
-
-
-def _was_fitted_on(state: FittedTopics, texts: pa.LargeStringArray, device: Device) -> bool:
-    """A loaded model knows its documents by its examples and by each leaf's term counts."""
-    topics = state.topics
-    if len(texts) != len(topics.leaf_of_row):
-        return False
-    if state.memory is not None:
-        return texts.equals(state.memory.texts)
-    is_stored = topics.examples.texts.is_valid()
-    stored = topics.examples.texts.filter(is_stored)
-    if not texts.take(topics.examples.rows).filter(is_stored).equals(stored):
-        return False
-    if not state.can_count:
-        return len(stored) > 0
-    corpus, counts = state.count_terms(texts)
-    rows = np.flatnonzero(corpus.text_of_row >= 0)
-    expected = topics.leaves.term_counts
-    found = sum_host_rows(
-        counts[corpus.text_of_row[rows]], topics.leaf_of_row[rows], expected.shape[0], device
-    )
-    return not (found != expected).nnz
 
 
 def _rank_training_rows(topics: Topics) -> Assignment:

@@ -37,6 +37,7 @@ class PLSA(MixtureModel):
         max_features: int | None = None,
         stop_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
+        keep_recurring_lines: bool = False,
         device: str = "auto",
         max_memory: int | str | None = None,
         verbose: bool = True,

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gpu_topics.corpus.lines import (
+    RecurringLines,
+)
 from gpu_topics.models.state import Fitted
 from gpu_topics.runtime.progress import log, verbosity
 from gpu_topics.terms import TermSettings
@@ -40,6 +43,7 @@ def make_record(
         "unsaved_arguments": [name for name in unsaved if name not in saved_apart],
         "term_settings": state.counter.settings.to_json(),
         "needs_vectorizer": state.counter.needs_vectorizer,
+        "recurring_lines": state.counter.lines.to_json(),
         "timings": state.timings,
         "fitted_on": state.device,
         "state": values,
@@ -66,7 +70,8 @@ def read_common_state(record: dict[str, Any], given: dict[str, Any]) -> dict[str
     """The fields of `Fitted`."""
     settings = TermSettings.from_json(record["term_settings"])
     vectorizer = given.get("vectorizer_model") if record["needs_vectorizer"] else None
-    counter = TermCounter(settings, vectorizer, record["needs_vectorizer"])
+    lines = RecurringLines.from_json(record.get("recurring_lines", []))
+    counter = TermCounter(settings, vectorizer, record["needs_vectorizer"], lines)
     return {"counter": counter, "timings": record["timings"], "device": record["fitted_on"]}
 
 

@@ -11,6 +11,7 @@ from gpu_topics.corpus import Corpus, as_texts, build_corpus
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.fitting import Neighborhood
+from gpu_topics.topics.recognition import Match, compare_counts, compare_examples, compare_texts
 from gpu_topics.topics.result import Topics
 
 TRANSIENT = {"is_transient": True}  # marks a field that a pickle leaves out
@@ -54,14 +55,30 @@ class FittedTopics(Fitted):
         return self.memory if self.memory and texts.equals(self.memory.texts) else None
 
     def read_training_texts(self, docs: Any) -> pa.LargeStringArray:
-        """`docs`, which must have a row for each document of the fit."""
+        """`docs`, which must be the fit's documents in their order, or rewritten forms of them."""
         texts, expected = as_texts(docs), len(self.topics.leaf_of_row)
         if len(texts) != expected:
-            raise InputError(
-                f"The model was fitted on {expected:,} documents, but {len(texts):,} were given. "
-                "Pass the same documents in the same order, or use transform for new ones."
+            problem = (
+                f"The model was fitted on {expected:,} documents, but {len(texts):,} were given"
             )
-        return texts
+        elif self.recognize(texts) is Match.MISPLACED:
+            problem = "These are not the training documents, or they are in another order"
+        else:
+            return texts
+        raise InputError(
+            f"{problem}. Pass the same documents in the same order, or use transform for new ones."
+        )
+
+    def recognize(self, texts: pa.LargeStringArray) -> Match:
+        """How these texts relate to the training documents."""
+        if len(texts) != len(self.topics.leaf_of_row):
+            return Match.MISPLACED
+        if self.memory and (match := compare_texts(texts, self.memory.texts)):
+            return match
+        by_examples = compare_examples(self.topics, texts)
+        if by_examples is Match.MISPLACED or not self.can_count:
+            return by_examples
+        return compare_counts(self.topics, *self.count_terms(texts))
 
     def count_terms(self, texts: pa.LargeStringArray) -> tuple[Corpus, csr_matrix]:
         """The distinct texts and their counts over the model's vocabulary; the fit's, if it can."""

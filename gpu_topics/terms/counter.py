@@ -8,6 +8,10 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import Chunks
+from gpu_topics.corpus.lines import (
+    NO_LINES,
+    RecurringLines,
+)
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.terms import TermCounts, TermSettings, count_known_terms, count_terms, merge_counts
 
@@ -18,16 +22,19 @@ class TermCounter:
 
     Attributes:
         needs_vectorizer: The fit used one, which a loaded model has only if it was given again.
+        lines: Those that are never counted.
     """
 
     settings: TermSettings
     vectorizer: Any = None
     needs_vectorizer: bool = False
+    lines: RecurringLines = NO_LINES
 
     def learn(
         self, texts: pa.Array, copies: np.ndarray | None = None, chunks: Chunks | None = None
     ) -> TermCounts:
-        """A new vocabulary and each text's counts."""
+        """A new vocabulary and each text's counts. `chunks` are of the texts without `lines`."""
+        texts = self.lines.strip(texts)
         if not self.needs_vectorizer:
             return count_terms(texts, self.settings, chunks=chunks, copies=copies)
         fixed = getattr(self.vectorizer, "vocabulary", None)
@@ -36,6 +43,7 @@ class TermCounter:
 
     def count(self, texts: pa.Array, vocabulary: pa.Array) -> csr_matrix:
         """Each text's counts of the terms of a known vocabulary."""
+        texts = self.lines.strip(texts)
         if not self.needs_vectorizer or not len(vocabulary):
             return count_known_terms(texts, self.settings, vocabulary)
         return self._vectorize(texts, vocabulary.to_pylist()).matrix

@@ -341,3 +341,13 @@ def test_killed_workers_lose_and_repeat_no_row(client, tmp_path):
     model = BERTopic(**options, client=client).fit(DOCS)
     assert len(list(tmp_path.glob("killed-*"))) == 2
     assert_same_fit(model, expected)
+
+
+def test_footers_and_unreadable_text_are_left_out_as_in_one_process(client, tmp_path):
+    mails = [f"{doc}\nThis message is confidential and for you alone." for doc in THEMED[:300]]
+    docs = [*(f"Сборная выиграла финал {n}" for n in range(40)), *mails]
+    options = {"embedding_model": save_tiny_encoder(tmp_path), "device": "cpu"}
+    model = BERTopic(**options, client=client).fit(series(docs))
+    assert model.topics_[:40] == [-1] * 40 and "confidential" not in model.vocabulary_
+    assert adjusted_mutual_info_score(model.topics_, BERTopic(**options).fit(docs).topics_) > 0.85
+    assert model.transform(series(docs))[0].compute().tolist() == model.transform(docs)[0]

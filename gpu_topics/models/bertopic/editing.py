@@ -42,7 +42,7 @@ def choose_counter(
         defaults = TermSettings(
             counter.settings.languages, n_gram_range or arguments["n_gram_range"]
         )
-        return plugins.term_counter(defaults, vectorizer), given
+        return replace(plugins.term_counter(defaults, vectorizer), lines=counter.lines), given
     if n_gram_range is None:
         return counter, given
     settings = replace(counter.settings, ngram_range=n_gram_range)
@@ -50,8 +50,8 @@ def choose_counter(
         vectorizer.ngram_range = settings.ngram_range
         given = given | {"vectorizer_model": vectorizer}
     if counter.needs_vectorizer:
-        return TermCounter(settings, vectorizer, True), given
-    return (counter if settings == counter.settings else TermCounter(settings)), given
+        return replace(counter, settings=settings, vectorizer=vectorizer), given
+    return (counter if settings == counter.settings else replace(counter, settings=settings)), given
 
 
 def revise_topics(
@@ -98,7 +98,9 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
             topics=combine_results(
                 whole.topics, state.topics, min_similarity, whole.next_id, settings
             ),
-            counter=replace(whole.counter, settings=settings),
+            counter=replace(
+                whole.counter, settings=settings, lines=whole.counter.lines | state.counter.lines
+            ),
             encoder_name=whole.encoder_name or state.encoder_name,
         )
     return replace(whole, memory=None, history=History(whole.history.keeps_ids, whole.next_id))

@@ -6,7 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from gpu_topics.corpus import Corpus, as_texts
+from gpu_topics.corpus.lines import (
+    NO_LINES,
+    RecurringLines,
+)
 from gpu_topics.embedding import Encoder, load_encoder
+from gpu_topics.embedding.readable import drop_unreadable, mark_readable
 from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import InputError, spell_argument
@@ -21,12 +26,14 @@ class Embedder:
 
     Attributes:
         loaded: For each device's name, the model that was last loaded there and its encoder.
+        lines: Those that are never embedded.
     """
 
     model: Any
     max_windows: int
     fitted_name: str | None = None
     loaded: dict[str, Any] = field(default_factory=dict)
+    lines: RecurringLines = NO_LINES
 
     @property
     def choice(self) -> Any:
@@ -57,7 +64,12 @@ class Embedder:
     def encode(self, texts: Any, device: Device, purpose: str = NEW_TEXT) -> Array:
         """Unit vectors on the device for a few texts, such as words or queries."""
         texts = texts if isinstance(texts, pa.Array) else as_texts(texts)
-        return self.load(device, purpose).encode(texts, max_windows=self.max_windows).vectors
+        encoder = self.load(device, purpose)
+        return encoder.encode(self.lines.strip(texts), max_windows=self.max_windows).vectors
+
+    def keep_readable(self, corpus: Corpus, device: Device, is_training: bool = False) -> Corpus:
+        is_readable = mark_readable(self.lines.strip(corpus.texts), self.load(device))
+        return drop_unreadable(corpus, is_readable, is_training)
 
     def open_source(
         self, corpus: Corpus, embeddings: Any, topics: Topics, device: Device
@@ -65,7 +77,9 @@ class Embedder:
         """The vectors of new documents, checked against the dimension of `topics`."""
         source: VectorSource
         if embeddings is None:
-            source = EncodedVectors(self.load(device), corpus.texts, self.max_windows)
+            source = EncodedVectors(
+                self.load(device), self.lines.strip(corpus.texts), self.max_windows
+            )
         else:
             source = GivenVectors(embeddings, corpus.first_row, device)
         check_dimension(source.dimension, topics.leaves.centers.shape[1], "the fit's")

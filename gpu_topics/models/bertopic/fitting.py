@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from gpu_topics.clustering.guidance import Guidance, discover_guided, read_labels
-from gpu_topics.corpus import Corpus, as_texts, build_corpus, check_corpus
+from gpu_topics.corpus import Corpus, as_texts
 from gpu_topics.corpus.chunks import Chunks, split_chunks
+from gpu_topics.corpus.lines import (
+    build_training_corpus,
+)
 from gpu_topics.embedding import default_model
 from gpu_topics.embedding.shards import open_folder
 from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
@@ -24,6 +27,7 @@ from gpu_topics.topics.assigning import Wanted
 from gpu_topics.topics.editing.growing import add_batch
 from gpu_topics.topics.editing.lineage import inherit_ids, steady_topics
 from gpu_topics.topics.editing.novelty import Comparison
+from gpu_topics.topics.editing.unassigned import add_outlier_rows
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, cut_topics
 
@@ -44,22 +48,27 @@ def fit_here(
         texts = as_texts(documents)
         embeddings = None if embeddings is None else as_matrix(embeddings)
         labels, names = (None, {}) if y is None else read_labels(y)
-        corpus = build_corpus(texts, embeddings, labels)
-        check_corpus(corpus)
+        corpus, lines = build_training_corpus(texts, plan.keep_recurring_lines, embeddings, labels)
         languages = resolve_languages(plan.language, corpus.texts)
         counter = plan.make_counter(languages)
-        chunks = split_chunks(corpus.texts) if embeddings is None else None
     with timer("embed"):
         plan = plan.with_encoder(default_model(languages) if embeddings is None else None)
         name = plan.embedder.load(device).name if plan.embedder.has_encoder else None
         origin = name or "your model" if embeddings is None else "as given"
         announce_fit(languages, origin, device.describe(), engine)
+        if embeddings is None and labels is None:  # given labels stay, whatever the text
+            corpus = plan.embedder.keep_readable(corpus, device, is_training=True)
+    with timer("corpus"):
+        chunks = split_chunks(corpus.texts) if embeddings is None else None
+        count_terms = partial(counter.learn, corpus.texts, corpus.copies, chunks)
+    with timer("embed"):
         source = _open_training_source(plan, corpus, embeddings, chunks, device)
         labels = None if labels is None else labels[corpus.first_row]
         guidance = plan.make_guidance(labels, names, device)
     if previous:
         previous.check_space(name, source.dimension)
 
+    corpus = lines.restore(corpus, texts)
     sample = _choose_guided_sample(plan, len(corpus.texts), source.dimension, guidance, device)
     settings = replace(plan.settings, share=len(sample) / len(corpus.texts))
     labels = None if labels is None else labels[sample]
@@ -68,7 +77,7 @@ def fit_here(
         source,
         sample,
         lambda vectors: discover_guided(vectors, labels, guidance, settings, device, engine, timer),
-        partial(counter.learn, corpus.texts, corpus.copies, chunks),
+        count_terms,
         guidance,
         Wanted(plan.calculate_probabilities, previous.topics.landmarks if previous else None),
         device,
@@ -77,7 +86,8 @@ def fit_here(
     vectors = corpus.spread_to_rows(findings.vectors) if plan.calculate_probabilities else None
     state = FittedBertopic(
         topics=topics,
-        counter=counter,
+        counter=replace(counter, lines=lines),
+        embeds_every_line=embeddings is not None,
         device=device.describe(),
         engine=engine,
         encoder_name=name,
@@ -104,13 +114,21 @@ def fit_batch(
     """The model with these documents after its own."""
     timer, before = StageTimer(device.end_stage), state.topics
     embeddings = None if embeddings is None else as_matrix(embeddings)
-    corpus = build_corpus(as_texts(documents), embeddings)
-    check_corpus(corpus)
-    source = plan.embedder.open_source(corpus, embeddings, before, device)
-    engine = select_engine(plan.engine, device)
-    topics = add_batch(
-        before, corpus, source, state.counter, plan.settings, state.next_id, device, engine, timer
-    )
+    texts, keeps_lines = as_texts(documents), plan.keep_recurring_lines
+    corpus, lines = build_training_corpus(texts, keeps_lines, embeddings, known=state.counter.lines)
+    corpus = lines.restore(corpus, texts)
+    state = replace(state, counter=replace(state.counter, lines=lines))
+    embedder = replace(plan.embedder, lines=state.unembedded_lines)
+    if embeddings is None:
+        corpus = embedder.keep_readable(corpus, device)
+    if len(corpus.texts):
+        source = embedder.open_source(corpus, embeddings, before, device)
+        engine, counter = select_engine(plan.engine, device), state.counter
+        topics = add_batch(
+            before, corpus, source, counter, plan.settings, state.next_id, device, engine, timer
+        )
+    else:
+        topics = add_outlier_rows(before, len(texts))
     state = replace(state.with_edit(topics), memory=None)
     state = finish_fit(state, replace(plan, wanted_count=None), device, timer)
     log.info(

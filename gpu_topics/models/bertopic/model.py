@@ -83,6 +83,8 @@ class BERTopic(Plots[FittedBertopic]):
         outliers: "auto" gives -1 to what fits no topic, "none" assigns every non-blank document,
             and "hdbscan" keeps HDBSCAN's own labels.
         max_windows: A long text is the mean of at most this many of the encoder's windows.
+        keep_recurring_lines: Also read the lines that many documents have word for word, such as
+            footers. By default they are left out.
         device: "auto", "cpu", "cuda" or like "cuda:1".
         engine: What runs UMAP and HDBSCAN on a GPU: "cuml", "builtin", or "auto" for cuML where
             it is installed.
@@ -119,6 +121,7 @@ class BERTopic(Plots[FittedBertopic]):
         diversity: float | None = 0.05,
         outliers: str = "auto",
         max_windows: int = DEFAULT_MAX_WINDOWS,
+        keep_recurring_lines: bool = False,
         device: str = "auto",
         engine: str = "auto",
         max_memory: int | str | None = None,
@@ -150,6 +153,7 @@ class BERTopic(Plots[FittedBertopic]):
         self.diversity = diversity
         self.outliers = outliers
         self.max_windows = max_windows
+        self.keep_recurring_lines = keep_recurring_lines
         self.device = device
         self.engine = engine
         self.max_memory = max_memory
@@ -550,7 +554,13 @@ class BERTopic(Plots[FittedBertopic]):
         return EmbeddingSpace(self._fitted, self._embedder, self._describer)
 
     def _make_embedder(self, state: FittedBertopic) -> Embedder:
-        return Embedder(self.embedding_model, self.max_windows, state.encoder_name, state.encoders)
+        return Embedder(
+            self.embedding_model,
+            self.max_windows,
+            state.encoder_name,
+            state.encoders,
+            state.unembedded_lines,
+        )
 
     def _make_plan(self, embedder: Embedder) -> Plan:
         return make_plan(vars(self), embedder, self._describer)

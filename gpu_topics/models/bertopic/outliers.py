@@ -57,7 +57,7 @@ def choose_score(
         measure = ByWords(topics, space.state.counter, space.word_settings, device)
         similarities = (
             measure.of_counts(memory.counts[memory.corpus.text_of_row[rows]])
-            if memory
+            if memory and memory.corpus.text_of_row[rows].min() >= 0
             else measure.of_texts(texts.take(rows))
         )
         return device.to_host(similarities(slice(None)))[:, topics.ids >= 0]

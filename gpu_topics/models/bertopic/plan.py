@@ -41,6 +41,7 @@ class Plan:
     zeroshot_topic_list: list[str] | None
     zeroshot_min_similarity: float
     calculate_probabilities: bool
+    keep_recurring_lines: bool
     low_memory: bool
     engine: str
     work_dir: str | Path | None

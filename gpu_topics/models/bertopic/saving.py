@@ -34,6 +34,7 @@ def pack_model(
         "recipes": {name: memo.recipe for name, memo in state.topics.memos.items()},
         "history": state.history._asdict(),
         "engine": state.engine,
+        "embeds_every_line": state.embeds_every_line,
     }
     is_saved = {
         "ctfidf_model": describer.has_stock_weighting,
@@ -56,6 +57,7 @@ def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], F
         topics=remember(saved.result, values["recipes"]),
         engine=values["engine"],
         encoder_name=values["encoder"],
+        embeds_every_line=values.get("embeds_every_line", False),
         history=History.from_json(values.get("history", {})),
     )
 

@@ -49,7 +49,10 @@ class EmbeddingSpace:
         self, texts: pa.LargeStringArray, embeddings: Any, device: Device, keeps_vectors: bool
     ) -> tuple[Assignment, np.ndarray | None]:
         topics = self.state.topics
-        corpus = build_corpus(texts) if embeddings is None else nonblank_corpus(texts, embeddings)
+        if embeddings is None:
+            corpus = self.embedder.keep_readable(build_corpus(texts), device)
+        else:
+            corpus = nonblank_corpus(texts, embeddings)
         source = self.embedder.open_source(corpus, embeddings, topics, device)
         found = assign_rows(corpus, source, landmarks_of(topics), device, keeps_vectors)
         return found.assignment, found.vectors if keeps_vectors else None

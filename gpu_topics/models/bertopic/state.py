@@ -4,6 +4,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from gpu_topics.corpus.lines import (
+    NO_LINES,
+    RecurringLines,
+)
 from gpu_topics.embedding.sources import check_dimension
 from gpu_topics.models.state import TRANSIENT, FittedTopics
 from gpu_topics.runtime.device import Engine
@@ -31,6 +35,7 @@ class History(NamedTuple):
 class FittedBertopic(FittedTopics):
     engine: Engine = "cpu"
     encoder_name: str | None = None  # None for ready embeddings or an object
+    embeds_every_line: bool = False  # as the ready embeddings of its fit did
     history: History = field(default_factory=History)
     encoders: dict[str, Any] = field(default_factory=dict, metadata=TRANSIENT)  # see `Embedder`
 
@@ -38,6 +43,10 @@ class FittedBertopic(FittedTopics):
     def next_id(self) -> int:
         """An id that no topic of this model has had."""
         return max(self.history.next_id, int(self.topics.ids[-1]) + 1)
+
+    @property
+    def unembedded_lines(self) -> RecurringLines:
+        return NO_LINES if self.embeds_every_line else self.counter.lines
 
     def with_edit(self, topics: Topics) -> Self:
         """These topics in place of the model's, whose ids are never given out again."""

@@ -1,9 +1,14 @@
 """`BERTopic` with `client=`: the fit on Dask workers. Dask is imported when one starts."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gpu_topics.corpus import check_corpus
+from gpu_topics.corpus.lines import (
+    NO_LINES,
+    report_lines,
+)
 from gpu_topics.embedding import default_model
 from gpu_topics.models.bertopic.embedder import Embedder
 from gpu_topics.models.bertopic.fitting import announce_fit, finish_fit, report_fit
@@ -18,7 +23,7 @@ def fit_on_workers(
     plan: Plan, documents: Any, client: Any, placement: tuple[Any, Any], device: Device
 ) -> FittedBertopic:
     """`placement` is the workers' `device` and `max_memory`. Words are chosen on `device`."""
-    from gpu_topics.distributed.fitting import ClusterFit, languages_of, working_with
+    from gpu_topics.distributed.fitting import ClusterFit, find_lines, languages_of, working_with
     from gpu_topics.distributed.texts import spread_corpus
 
     timer = StageTimer()
@@ -26,8 +31,11 @@ def fit_on_workers(
         with timer("corpus"):
             corpus = spread_corpus(client, documents)
             corpus.check(check_corpus)
-            languages = languages_of(corpus, plan.language)
-            counter = plan.make_counter(languages)
+            lines = NO_LINES if plan.keep_recurring_lines else find_lines(corpus)
+            report_lines(lines)
+            languages = languages_of(corpus, plan.language, lines)
+            counter = replace(plan.make_counter(languages), lines=lines)
+            plan = replace(plan, embedder=replace(plan.embedder, lines=lines))
         with timer("embed"):
             plan = plan.with_encoder(default_model(languages))
             fit = ClusterFit(
@@ -57,7 +65,7 @@ def make_job(embedder: Embedder, device: Any, max_memory: Any, work_dir: str | P
     folder = None if work_dir is None else Path(work_dir)
     if folder and not str(folder).startswith("~"):  # each worker has a home of its own
         folder = folder.absolute()
-    return Job(model, embedder.max_windows, device, max_memory, folder)
+    return Job(model, embedder.max_windows, device, max_memory, folder, embedder.lines)
 
 
 def refuse_on_workers(cause: str, device: Any, **given: Any) -> None:
