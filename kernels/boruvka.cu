@@ -55,24 +55,23 @@ struct Query {
   }
 };
 
-// Depth first: the child with the lower bound first, the left one on a tie. Counts nodes visited.
+// Depth first: the child with the lower bound first, the left one on a tie.
 // The inner loop runs until the thread has a leaf, so that a warp scans its leaves in step.
 template <class Bound, class Prunes, class Scan>
-__device__ __forceinline__ int walk(int width, Bound bound_of, Prunes prunes, Scan scan) {
+__device__ __forceinline__ void walk(int width, Bound bound_of, Prunes prunes, Scan scan) {
   int nodes[STACK];
   float bounds[STACK];
-  int pending = 0, visited = 0, node = 1;
+  int pending = 0, node = 1;
   float bound = 0.f;
   while (true) {
     while (true) {
       if (node == 0 || prunes(node, bound)) {
-        if (pending == 0) return visited;
+        if (pending == 0) return;
         pending--;
         node = nodes[pending];
         bound = bounds[pending];
         continue;
       }
-      visited++;
       if (node >= width) break;
       const float left = bound_of(2 * node), right = bound_of(2 * node + 1);
       node = 2 * node + (right < left);
@@ -87,9 +86,10 @@ __device__ __forceinline__ int walk(int width, Bound bound_of, Prunes prunes, Sc
 
 // The distance to the k-th nearest point, counting itself, for `batch` points from `start`.
 // heaps: (k, batch), filled with infinity. Each column is a max-heap of the least distances so far.
+// check: gpu_topics.clustering.cluster.checks:check_core
 extern "C" __global__ void __launch_bounds__(BLOCK)
     find_core(const float* leaves, const float* boxes, int count, int width, int start, int batch,
-              int k, float* heaps, float* core, int* visits) {
+              int k, float* heaps, float* core) {
   const int column = blockIdx.x * BLOCK + threadIdx.x;
   if (column >= batch) return;
   const int point = start + column;
@@ -108,7 +108,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     heap(slot) = distance;
     top = heap(0);
   };
-  visits[point] += walk(
+  walk(
       width, [&](int node) { return query.to_box(node); },
       [&](int, float bound) { return bound >= top; },
       [&](int first) {
@@ -123,11 +123,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 // Each point's lightest edge out of its component, unless `limit` shows that the component has a
 // lighter one. `Round` in gpu_topics/clustering/cluster/boruvka.py describes the arrays. Timing decides which
 // of the losing points finish their search, but never which edge wins.
+// check: gpu_topics.clustering.cluster.checks:check_edges
 extern "C" __global__ void __launch_bounds__(BLOCK)
     find_edges(const float* leaves, const float* boxes, const int* __restrict__ spans, int count,
                int width, const float* __restrict__ core, const float* __restrict__ node_core,
                const int* __restrict__ component, const int* __restrict__ node_component,
-               float* limit, int* target, float* weight, int* visits) {
+               float* limit, int* target, float* weight) {
   const int point = blockIdx.x * BLOCK + threadIdx.x;
   if (point >= count) return;
   const int own = component[point];
@@ -138,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
   const Query query(leaves, boxes, point);
   int found = count;
 
-  visits[point] += walk(
+  walk(
       width, [&](int node) { return fmaxf(fmaxf(query.to_box(node), node_core[node]), least); },
       [&](int node, float bound) {
         // On a tie only a lower position can win. This keeps duplicates from being quadratic.

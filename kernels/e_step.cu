@@ -101,6 +101,7 @@ __device__ __noinline__ float bound_term(float count, float prior, float weight)
 // term_counts takes shares in fixed point, `unit` for a count of 1, since integer sums do not depend
 // on their order. Its rows are (4, QUADS), so that a group's atomics are adjacent. A unit of 0
 // leaves it alone.
+// check: gpu_topics.models.classic.checks:check_e_step
 extern "C" __global__ void __launch_bounds__(32 * WARPS)
     e_step(const long long* __restrict__ indptr, const int* __restrict__ indices,
            const float* __restrict__ counts, long long rows, const float4* __restrict__ table,

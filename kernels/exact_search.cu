@@ -1,10 +1,14 @@
 // Exact top-k search on tensor cores. Products never leave the chip: a block keeps the lists of its
 // queries in shared memory while it walks over a range of the base.
 // variants: CAPACITY=32 WARPS=6
+// variants: CAPACITY=32 WARPS=6 RESUMES=1
 // variants: CAPACITY=192 WARPS=1
 #include "neighbor_list.cuh"
 #include "vector_tiles.cuh"
 
+#ifndef RESUMES
+#define RESUMES 0  // whether the lists have been through NN-Descent
+#endif
 #ifndef CAPACITY
 #define CAPACITY 16  // the longest list
 #endif
@@ -65,14 +69,16 @@ __device__ __forceinline__ void keep_nearest(Shared& shared, int first, int k) {
     const int row = __ffs(rows) - 1, query = warp * TILE + row;
     const float distance =
         pair_distance(shared.biases[query], shared.biases[first + lane], slab[row][lane]);
-    merge_keys<CAPACITY>(shared.lists[query], k, index < 0 ? NO_KEY : make_key(distance, index),
-                         shared.offers[warp]);
+    merge_keys<CAPACITY, RESUMES>(shared.lists[query], k,
+                                  index < 0 ? NO_KEY : make_key(distance, index),
+                                  shared.offers[warp]);
   }
 }
 
 // Block x takes the next QUERIES entries of `query_order` and searches entries [begins[x], ends[x])
 // of `base_order`, adding to what `lists` (gridDim.y, query_count, k) holds already.
 // Blocks along y share out that range, so that a few queries still fill the GPU.
+// check: gpu_topics.clustering.neighbors.cuda.checks:check_search
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     search(const __half* queries, const float* query_biases, const int* query_order,
            int query_count, const __half* base, const float* base_biases, const int* base_order,
@@ -135,6 +141,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
 }
 
 // One warp per vector.
+// check: gpu_topics.clustering.neighbors.cuda.checks:check_norms
 extern "C" __global__ void half_squared_norms(const __half* vectors, int count, int dimension,
                                               float* biases) {
   const long long row = (long long)blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32;
@@ -150,6 +157,7 @@ extern "C" __global__ void half_squared_norms(const __half* vectors, int count, 
 }
 
 // The first k entries of each list of `width` keys.
+// check: gpu_topics.clustering.neighbors.cuda.checks:check_search
 extern "C" __global__ void unpack(const Key* lists, int count, int width, int k, int* indices,
                                   float* distances) {
   const long long entry = (long long)blockIdx.x * blockDim.x + threadIdx.x;

@@ -31,8 +31,9 @@ __device__ __forceinline__ float pair_distance(float bias_a, float bias_b, float
 
 // A warp merges one key per lane into a sorted list of `length` <= LONGEST keys in shared memory.
 // Each key counts those ahead of it, so all move at once. A key that is listed already is dropped.
-// `offers` is the warp's scratch space for 32 keys.
-template <int LONGEST>
+// `offers` is the warp's scratch space for 32 keys. BY_INDEX is for a list that another kernel
+// has worked on, where a listed point may have the other flag or a distance that rounds otherwise.
+template <int LONGEST, bool BY_INDEX = false>
 __device__ __forceinline__ void merge_keys(Key* list, int length, Key key, Key* offers) {
   constexpr int PER_LANE = (LONGEST + 31) / 32;
   const int lane = threadIdx.x % 32;
@@ -45,6 +46,8 @@ __device__ __forceinline__ void merge_keys(Key* list, int length, Key key, Key* 
       else end = middle;
     }
     accepted = list[place] != key;
+    for (int entry = 0; BY_INDEX && entry < length; entry++)
+      accepted &= key_index(list[entry]) != key_index(key);
   }
   unsigned remaining = __ballot_sync(ALL_LANES, accepted);
   if (!remaining) return;

@@ -19,12 +19,7 @@
 constexpr int CANDIDATES = 2 * SAMPLE;
 constexpr int FILTER_WORDS = SAMPLE / 2;
 constexpr int POINTS_PER_BLOCK = 8;  // in `sample` and `update`, which give each a warp
-constexpr int COUNTER_ROWS = 64;     // atomics on one address would queue up
-enum Counter { NEW_ENTRIES, EVALUATIONS, VECTORS_LOADED, COUNTERS };
-
-__device__ __forceinline__ void count(unsigned long long* counters, Counter counter, int amount) {
-  atomicAdd(&counters[blockIdx.x % COUNTER_ROWS * COUNTERS + counter], (unsigned long long)amount);
-}
+constexpr int TALLIES = 64;          // of new entries; atomics on one address would queue up
 
 __device__ __forceinline__ int lanes_before(unsigned votes) {
   return __popc(votes & ((1u << threadIdx.x % 32) - 1));
@@ -58,9 +53,10 @@ __device__ __forceinline__ unsigned scramble(unsigned index, int point, unsigned
 }
 
 // Merges each inbox into its list and empties it, then renews the list's radius and filter.
+// check: gpu_topics.clustering.neighbors.cuda.checks:check_descent
 extern "C" __global__ void __launch_bounds__(POINTS_PER_BLOCK * 32)
     update(int point_count, unsigned salt, Key* lists, Key* inboxes, float* radii,
-           unsigned* filters, unsigned long long* counters) {
+           unsigned* filters, unsigned long long* tallies) {
   __shared__ Key block_lists[POINTS_PER_BLOCK][WIDTH];
   __shared__ Key offers[POINTS_PER_BLOCK][32];
   __shared__ unsigned block_filters[POINTS_PER_BLOCK][FILTER_WORDS];
@@ -91,12 +87,13 @@ extern "C" __global__ void __launch_bounds__(POINTS_PER_BLOCK * 32)
   if (lane < FILTER_WORDS) filters[point * FILTER_WORDS + lane] = filter[lane];
   if (lane == 0) {
     radii[point] = key_distance(list[WIDTH - 1]);
-    if (new_entries) count(counters, NEW_ENTRIES, new_entries);
+    if (new_entries) atomicAdd(&tallies[blockIdx.x % TALLIES], (unsigned long long)new_entries);
   }
 }
 
 // Takes the nearest new and old entries of each list as candidates, marks them old, and enters the
 // point as a reverse candidate of those that do not list it.
+// check: gpu_topics.clustering.neighbors.cuda.checks:check_descent
 extern "C" __global__ void __launch_bounds__(POINTS_PER_BLOCK * 32)
     sample(const int* order, int point_count, unsigned salt, const float* radii,
            const unsigned* filters, Key* lists, unsigned* candidates, Key* inboxes) {
@@ -190,10 +187,10 @@ struct Join {
 
 // The local join of one point per block: every pair of its candidates with a new member.
 // `order` puts nearby points next to each other, so that their vectors are found in the L2 cache.
+// check: gpu_topics.clustering.neighbors.cuda.checks:check_descent
 extern "C" __global__ void __launch_bounds__(JOIN_THREADS)
     join(const __half* vectors, const float* biases, int dimension, const int* order, unsigned salt,
-         const float* radii, const unsigned* filters, unsigned* candidates, Key* inboxes,
-         unsigned long long* counters) {
+         const float* radii, const unsigned* filters, unsigned* candidates, Key* inboxes) {
   __shared__ Join shared;
   __half(*chunk)[Loader::STRIDE] = (__half(*)[Loader::STRIDE])shared.chunk;
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
@@ -203,10 +200,6 @@ extern "C" __global__ void __launch_bounds__(JOIN_THREADS)
   __syncthreads();
   const int new_count = shared.new_count, total = shared.total;
   if (new_count == 0) return;
-  if (threadIdx.x == 0) {
-    count(counters, EVALUATIONS, new_count * (new_count - 1) / 2 + new_count * (total - new_count));
-    count(counters, VECTORS_LOADED, total);
-  }
 
   if (threadIdx.x < total) {
     const long long index = shared.indices[threadIdx.x];

@@ -12,6 +12,7 @@ typedef __half Element;
 typedef float Element;
 #endif
 
+// check: gpu_topics.runtime.device.checks:check_row_products
 extern "C" __global__ void row_products(const Element* left, const long long* left_rows,
                                         const float* right, const long long* right_rows,
                                         long long count, int width, float* products) {

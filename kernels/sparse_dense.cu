@@ -15,6 +15,7 @@ typedef float Element;
 constexpr int COLUMNS = 32;
 constexpr int MAX_WARPS = 8;
 
+// check: gpu_topics.runtime.device.checks:check_sparse_dense
 extern "C" __global__ void sparse_dense(const long long* indptr, const int* indices,
                                         const float* data, const Element* dense, int width,
                                         float* product) {

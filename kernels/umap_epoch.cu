@@ -41,6 +41,7 @@ __device__ __forceinline__ void add_force(const float (&own)[DIM], const float* 
 
 // layout, moved: (count, DIM), so that a gather reads one or two sectors.
 // neighbors: (POSITIVES, count) and moments: (2, DIM, count), so that warps read whole lines.
+// check: gpu_topics.clustering.reduce.checks:check_epoch
 extern "C" __global__ void __launch_bounds__(GROUP)
     umap_epoch(const float* __restrict__ layout, const int* __restrict__ neighbors,
                float* __restrict__ moments, float* __restrict__ moved, int count, float a, float b,

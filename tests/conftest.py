@@ -2,10 +2,11 @@
 
 import platform
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
-from gpu_topics.runtime.device import select_device
+from gpu_topics.runtime.device import select_device, selection
 from tests.simulated import simulated_cuda
 
 needs_cupy = pytest.mark.skipif(
@@ -21,7 +22,11 @@ CUDA_KINDS = [
 @contextmanager
 def open_device(kind):
     if kind == "simulated":
-        with simulated_cuda() as device:
+        # test_proof.py covers the first-use check, whose launches would upset every count.
+        with (
+            simulated_cuda() as device,
+            mock.patch.object(selection, "prove_gpu", return_value=None),
+        ):
             yield device
     else:
         device = select_device("cuda" if kind == "gpu" else "cpu")  # no GPU is a failure

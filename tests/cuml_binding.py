@@ -17,6 +17,7 @@ from gpu_topics.clustering.neighbors import KnnGraph
 from gpu_topics.clustering.reduce.cuda import cuml_layout
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.device.cuda import import_cuml
+from tests.support.points import edges_by_row
 
 
 def fake_cuml(**estimators):
@@ -73,7 +74,7 @@ def check_hdbscan(points):
 
     # Leave on the real estimator what its fit would, and let the product read that.
     assert model.gen_min_span_tree
-    edges = np.column_stack(spanning_tree(data, model.min_samples, Device(), "cpu"))
+    edges = edges_by_row(spanning_tree(data, model.min_samples, Device(), "cpu"))
     model._min_spanning_tree, model._raw_data_cpu = edges, data
     recorded.return_value.fit.return_value = model
     with fake_cuml(HDBSCAN=recorded):

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -15,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from gpu_topics.runtime.device.compiler import KERNELS
+from gpu_topics.runtime.device.proof import list_kernels
 
 ROOT = Path(__file__).resolve().parent.parent
 SECONDS = {"device": 20, "tests": 190, "memcheck": 60, "racecheck": 70, "fit": 70, "text": 50}
@@ -57,12 +56,7 @@ def run(check, command, seconds):
 
 
 def kernel_names():
-    pattern = r"__global__\s+void\s+(?:__launch_bounds__\s*\([^{;]*?\)\s*)?(\w+)\s*\("
-    return [
-        f"{path.name}:{name}"
-        for path in sorted(KERNELS.glob("*.cu"))
-        for name in re.findall(pattern, path.read_text("utf-8"))
-    ]
+    return [f"{kernel.file}:{kernel.name}" for kernel in list_kernels()]
 
 
 def tests_to_sanitize(records):

@@ -7,30 +7,29 @@ from importlib import metadata
 
 import gpu_topics
 from gpu_topics.cli.jobs import default_work_dir
-from gpu_topics.runtime.device import CudaDevice, Device, select_device, select_engine
-from gpu_topics.runtime.device.selection import INSTALL_CUML, cuda_problem, has_driver
+from gpu_topics.runtime.device import Device, DeviceError, select_engine
+from gpu_topics.runtime.device.engine import INSTALL_CUML, cuml_problem, cuml_version
+from gpu_topics.runtime.device.proof import list_kernels
+from gpu_topics.runtime.device.selection import cuda_problem, has_driver, open_gpu
 
 PACKAGES = ("numpy", "numba", "pyarrow", "torch", "sentence-transformers")
-ENGINES = {
-    "cpu": "cpu",
-    "builtin": f"builtin (our kernels). To use cuML instead, {INSTALL_CUML}",
-    "cuml": "cuml",
-}
 
 
 def diagnose() -> Iterator[tuple[str, str]]:
     yield "Version", f"gpu_topics {gpu_topics.__version__}, Python {platform.python_version()}"
     yield "Packages", ", ".join(map(_versioned, PACKAGES))
-    problem = cuda_problem()
-    device = select_device("cpu" if problem else "cuda")
-    cores = "" if problem is None else f", {os.cpu_count()} cores"
-    yield "Device", f"{device.describe()}{cores}, {device.total_memory() / 1e9:.0f} GB"
-    if problem:
-        yield "GPU", f"not used: {problem}" if has_driver() else "none: no NVIDIA driver is found"
-    yield "Engine", ENGINES[select_engine("auto", device)]
-    if isinstance(device, CudaDevice):
-        yield "Kernels", _try_a_kernel(device)
-        yield "Encoder", device.torch_problem() or "torch can use the GPU"
+    try:
+        gpu = open_gpu(0, check_again=True)
+    except DeviceError as problem:
+        yield "Device", f"cpu, {os.cpu_count()} cores, {_describe_memory(Device())}"
+        has_gpu = has_driver() or cuda_problem() is None
+        yield "GPU", f"not used: {problem}" if has_gpu else "none: no NVIDIA driver is found"
+        yield "Engine", "cpu"
+    else:
+        yield "Device", f"{gpu.describe()}, {_describe_memory(gpu)}"
+        yield "Engine", _describe_engine(gpu)
+        yield "Kernels", f"all {len(list_kernels())} compile, run and agree with the CPU"
+        yield "Encoder", gpu.torch_problem() or "torch can use the GPU"
     yield from _cached_encoders()
     yield "Reruns", f"fit keeps embeddings in {default_work_dir()}, which is safe to delete"
 
@@ -42,17 +41,15 @@ def _versioned(package: str) -> str:
         return f"{package} is missing (pip install {package})"
 
 
-def _try_a_kernel(device: Device) -> str:
-    import numpy as np
+def _describe_memory(device: Device) -> str:
+    total, free = device.total_memory() / 1e9, device.free_memory() / 1e9
+    return f"{total:.0f} GB, {free:.1f} GB free" if free < total else f"{total:.0f} GB"
 
-    ones = np.ones((2, 2), np.float32)
-    try:
-        with device.active():
-            device.to_host(device.sparse_dense(device.csr(ones), device.asarray(ones)))
-    except Exception as error:  # NVRTC, the driver and CuPy each have their own
-        reason = str(error).strip().partition("\n")[0]
-        return f"do not run ({reason}); install the CUDA extra that matches the driver"
-    return "compile and run"
+
+def _describe_engine(gpu: Device) -> str:
+    if problem := cuml_problem():
+        return f"builtin (our kernels). {problem}; to use it, {INSTALL_CUML}"
+    return f"{select_engine('auto', gpu)} (cuML {cuml_version()})"
 
 
 def _cached_encoders() -> Iterator[tuple[str, str]]:

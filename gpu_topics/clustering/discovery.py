@@ -10,7 +10,7 @@ from gpu_topics.clustering.cluster import condense, select_clusters, spanning_tr
 from gpu_topics.clustering.landmarks import Assignment, Landmarks, place_landmarks
 from gpu_topics.clustering.landmarks.rule import judge, nearest_landmarks
 from gpu_topics.clustering.levels import edge_weights, label_ties, partition
-from gpu_topics.clustering.neighbors import KnnGraph, build_graph
+from gpu_topics.clustering.neighbors import FOR_TOPICS, KnnGraph, build_graph
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
 from gpu_topics.runtime.device import Array, Device, Engine, IntegerCsr, Sparse
 from gpu_topics.runtime.errors import InputError
@@ -19,7 +19,6 @@ from gpu_topics.runtime.progress import StageTimer
 USUAL_TOPIC_SIZE, SMALLEST_TOPIC_SIZE = 10, 3
 POINTS_PER_SIZE_STEP = 5_000  # keeps the leaves of a large corpus to a few thousand
 USUAL_MIN_SAMPLES = 5
-LEAST_RECALL = 0.9  # above this, a second search would change the topics less than a new seed
 GRAPH_BYTES_PER_NEIGHBOR = 110  # the peak of the graph stages, for each point and neighbour
 
 
@@ -84,7 +83,7 @@ def discover(
     points = vectors if steered is None else steered
     with timer("neighbors"):
         k = min(settings.n_neighbors, max(3, count // 4))
-        graph = build_graph(points, k, device, seed=settings.seed, least_recall=LEAST_RECALL)
+        graph = build_graph(points, k, device, seed=settings.seed, effort=FOR_TOPICS)
     with timer("reduce"):
         fuzzy = fuzzy_graph(graph, device)
         layout = _reduce(points, graph, fuzzy, settings, device, engine)

@@ -14,6 +14,7 @@ from gpu_topics.clustering.neighbors import KnnGraph
 from gpu_topics.corpus import Corpus
 from gpu_topics.embedding.sources import VectorSource
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.device.memory import container_allowance
 from gpu_topics.runtime.errors import spell_argument
 from gpu_topics.runtime.progress import StageTimer, log
 from gpu_topics.runtime.threads import in_background
@@ -30,6 +31,7 @@ from gpu_topics.topics.result import Topics, number_by_size
 
 WORKING_SHARE = 0.85  # of the memory budget; the rest is for batches
 SMALLEST_SAMPLE = 500
+HOST_BYTES_PER_POINT = 120  # its layout, tree and labels, which a fit on a GPU keeps on the host
 
 
 class Neighborhood(NamedTuple):
@@ -128,21 +130,26 @@ def _impose_labels(assignment: Assignment, found: Discovery, guidance: Guidance)
 def choose_sample(
     count: int, dimension: int, settings: DiscoverySettings, device: Device
 ) -> np.ndarray:
-    """The ascending positions of as many texts as the memory budget holds."""
+    """The ascending positions of as many texts as memory holds."""
     each = settings.bytes_per_point(dimension, device) / WORKING_SHARE
-    capacity = int(device.memory_budget / each)
+    capacity, name = int(device.memory_budget / each), spell_argument("max_memory")
+    limit = f"the budget ({name}) is {device.memory_budget / 1e6:,.1f} MB"
+    remedy = f"Raise {name} to {each * min(count, SMALLEST_SAMPLE) / 1e6 + 0.1:,.1f} MB or more."
+    if device.is_crowded:
+        limit = f"memory that is in use already leaves {device.memory_budget / 1e6:,.1f} MB"
+        remedy = "Free some memory, or use another device."
+    host_each = (HOST_BYTES_PER_POINT + 8 * settings.n_neighbors) / WORKING_SHARE
+    if (host := container_allowance()) and host.free / host_each < capacity:
+        capacity = int(host.free / host_each)
+        limit = f"the container has {host.free / 1e6:,.1f} MB left on the host"
+        remedy = "Raise the container's memory limit."
     if count <= capacity:
         return np.arange(count)
     if capacity < SMALLEST_SAMPLE:
-        least = each * min(count, SMALLEST_SAMPLE)
-        raise MemoryError(
-            f"A budget of {device.memory_budget / 1e6:,.1f} MB holds only {capacity} documents. "
-            f"Raise {spell_argument('max_memory')} to {least / 1e6 + 0.1:,.1f} MB or more."
-        )
+        raise MemoryError(f"There is room for only {capacity} documents: {limit}. {remedy}")
     log.warning(
         f"All {count:,} distinct texts would need about {count * each / 1e6:,.0f} MB on "
-        f"{device.name}, and the budget ({spell_argument('max_memory')}) is "
-        f"{device.memory_budget / 1e6:,.0f} MB. "
+        f"{device.name}, and {limit}. "
         f"Topics are found on a random {capacity:,}; the rest are then assigned and counted."
     )
     return np.sort(np.random.default_rng(settings.seed).choice(count, capacity, replace=False))

@@ -257,11 +257,6 @@ def test_doctor_names_the_device_and_what_to_install(run, monkeypatch):
     assert "pip install" in findings["GPU"]
 
 
-def test_doctor_tries_a_kernel(run, cuda):
-    findings = dict(line.split(maxsplit=1) for line in run("doctor").out.splitlines())
-    assert findings["Device"].startswith("cuda:0") and findings["Kernels"] == "compile and run"
-
-
 def test_messages_name_options():
     error = ArgumentError("nr_topics", "is wrong for a/max_memory/b.")
     with command_line_messages():

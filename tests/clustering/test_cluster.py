@@ -1,18 +1,24 @@
 """The spanning tree against dense references, and its clusters against scikit-learn's."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from sklearn.cluster._hdbscan._linkage import MST_edge_dtype, make_single_linkage
 from sklearn.cluster._hdbscan._tree import tree_to_labels
 from sklearn.metrics import adjusted_rand_score
 
-from gpu_topics.clustering.cluster import SpanningTree, condense, select_clusters, spanning_tree
-from gpu_topics.clustering.cluster.boruvka import boruvka
-from gpu_topics.clustering.cluster.cpu import CpuSearches
-from gpu_topics.clustering.cluster.cuda import CudaSearches
-from gpu_topics.clustering.cluster.kdtree import build_kdtree
-from gpu_topics.runtime.device import CudaDevice, Device, select_engine
-from tests.support.points import assert_exact, blobs
+from gpu_topics.clustering.cluster import (
+    SpanningTree,
+    condense,
+    cpu,
+    select_clusters,
+    spanning_tree,
+)
+from gpu_topics.runtime.device import Device, select_engine
+from tests.conftest import needs_cupy
+from tests.simulated import counters, simulated_cuda
+from tests.support.points import assert_exact, blobs, edges_by_row
 
 
 def tree_of(points, min_samples, device):
@@ -59,22 +65,37 @@ def test_tree_does_not_depend_on_thread_order_or_batches(device):
     first = tree_of(points, 5, device)
     for budget in (100_000, 300_000, 1_000_000):
         device.memory_budget = budget
-        np.testing.assert_array_equal(first, tree_of(points, 5, device))
+        np.testing.assert_equal(first, tree_of(points, 5, device))
 
 
-def visits_per_point(points, device):
-    tree = build_kdtree(device.asarray(points), device)
-    searches = CudaSearches(tree, device) if isinstance(device, CudaDevice) else CpuSearches(tree)
-    return device.to_host(boruvka(tree, 10, searches, device).visits).mean()
+def leaves_scanned_on_a_cpu(points, monkeypatch):
+    """The walks run as plain Python here, so that their calls can be counted."""
+    scans = mock.Mock(wraps=cpu.leaf_distances)
+    with monkeypatch.context() as patch:
+        patch.setattr(cpu, "leaf_distances", scans)
+        for walk in ("find_core", "find_edges"):
+            patch.setattr(cpu, walk, getattr(cpu, walk).py_func)
+        tree_of(points, 10, Device())
+    return scans.call_count
+
+
+def loads_on_cuda(points, monkeypatch):
+    with simulated_cuda() as cuda:
+        tree_of(points, 10, cuda)
+    return counters.read_only_loads.total()
 
 
 @pytest.mark.parametrize("distinct", [None, 3], ids=["distinct points", "duplicates"])
-def test_work_is_far_from_quadratic(device, distinct):
-    def points(count):
-        return blobs(count, 5)[np.arange(count) % (distinct or count)]
-
-    small, large = (visits_per_point(points(count), device) for count in (1000, 8000))
-    assert large < 3.5 * small  # 8 times if every point met every leaf
+@pytest.mark.parametrize(
+    ("work", "count"),
+    [(leaves_scanned_on_a_cpu, 250), pytest.param(loads_on_cuda, 1000, marks=needs_cupy)],
+)
+def test_work_is_far_from_quadratic(work, count, distinct, monkeypatch):
+    small, large = (
+        work(blobs(size, 5)[np.arange(size) % (distinct or size)], monkeypatch) / size
+        for size in (count, 8 * count)
+    )
+    assert 0 < large < 3.5 * small  # 8 times if every point met every leaf
 
 
 def test_one_point_has_no_edges_and_is_noise(device):
@@ -95,7 +116,7 @@ def test_unusable_coordinates_are_refused(device, value):
 def test_clusters_equal_scikit_learns(method, seed, min_cluster_size):
     tree = tree_of(blobs(1500, 2, seed), 4, Device())
     # Both read the same tree, since tied edges may be merged in any order.
-    linkage = make_single_linkage(np.array(list(zip(*tree, strict=True)), MST_edge_dtype))
+    linkage = make_single_linkage(np.array(list(map(tuple, edges_by_row(tree))), MST_edge_dtype))
     expected, expected_strengths = tree_to_labels(linkage, min_cluster_size, method)
     labels, strengths = select_clusters(condense(tree, min_cluster_size), method)
     assert labels.dtype == np.int32
@@ -110,7 +131,7 @@ def test_duplicates_are_never_split(method):
     # Three runs of 40 duplicates, chained in an order that makes large fragments first.
     inner = np.array([point for point in range(119) if point % 40 != 39])
     sources = np.r_[inner[np.argsort(inner % 10 == 9, kind="stable")], 39, 79].astype(np.int32)
-    tree = SpanningTree(sources, sources + 1, np.float32([0] * 117 + [1, 5]))
+    tree = SpanningTree(sources, sources + 1, np.float32([0] * 117 + [1, 5]), np.arange(120))
     labels, strengths = select_clusters(condense(tree, 5), method)
     assert adjusted_rand_score(labels, np.arange(120) // 40) == 1
     assert labels.min() == 0
@@ -138,7 +159,8 @@ def test_a_hierarchy_fifty_thousand_levels_deep():
     pairs = np.arange(0, 100_000, 2, dtype=np.int32)
     weights = np.r_[np.full(len(pairs), 0.1), np.arange(1, len(pairs))].astype(np.float32)
     sources = np.r_[pairs, pairs[:-1] + 1]
-    labels, _ = select_clusters(condense(SpanningTree(sources, sources + 1, weights), 2), "eom")
+    tree = SpanningTree(sources, sources + 1, weights, np.arange(100_000))
+    labels, _ = select_clusters(condense(tree, 2), "eom")
     np.testing.assert_array_equal(labels[::2], labels[1::2])
     assert len(set(labels)) == len(pairs)
 

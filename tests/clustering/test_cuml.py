@@ -10,17 +10,25 @@ import numpy as np
 import pytest
 from sklearn.manifold import trustworthiness
 
-from gpu_topics.clustering.cluster import spanning_tree
+from gpu_topics.clustering.cluster import spanning, spanning_tree
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
 from gpu_topics.runtime.device import Device
 from tests.cuml_binding import fake_cuml
-from tests.support.points import assert_exact, blobs, digits, exact_graph, random_vectors
+from tests.support.points import (
+    assert_exact,
+    blobs,
+    digits,
+    edges_by_row,
+    exact_graph,
+    random_vectors,
+)
 
 
-def test_umap_gets_our_graph_and_start_on_the_device(cuda):
+@pytest.mark.parametrize("engine", ["cuml", "cuml+builtin"])
+def test_umap_gets_our_graph_and_start_on_the_device(cuda, engine):
     vectors = random_vectors(100, width=32)
     graph = exact_graph(vectors, 10, cuda)
-    arguments = (cuda.asarray(vectors, np.float16), graph, fuzzy_graph(graph, cuda), cuda, "cuml")
+    arguments = (cuda.asarray(vectors, np.float16), graph, fuzzy_graph(graph, cuda), cuda, engine)
     answer = blobs(100, 3)
     umap = mock.Mock()
     umap.return_value.fit_transform.return_value = cuda.xp.asfortranarray(cuda.asarray(answer))
@@ -46,7 +54,7 @@ def test_umap_gets_our_graph_and_start_on_the_device(cuda):
 @pytest.mark.parametrize(("count", "min_samples", "given"), [(200, 10, 10), (5, 10, 4), (9, 1, 1)])
 def test_hdbscan_edges_are_read_and_sorted(cuda, count, min_samples, given):
     points = blobs(count, 5)
-    edges = np.column_stack(spanning_tree(points, min_samples, Device(), "cpu"))
+    edges = edges_by_row(spanning_tree(points, min_samples, Device(), "cpu"))
     hdbscan = mock.Mock()
     fit = hdbscan.return_value.fit
     fit.return_value.minimum_spanning_tree_.to_numpy.return_value = edges[::-1]
@@ -54,11 +62,37 @@ def test_hdbscan_edges_are_read_and_sorted(cuda, count, min_samples, given):
         tree = spanning_tree(cuda.asarray(points), min_samples, cuda, "cuml")
 
     assert_exact(tree, points, min_samples)
-    assert [part.dtype for part in tree] == [np.int32, np.int32, np.float32]
+    assert [part.dtype for part in tree] == [np.int32, np.int32, np.float32, np.int32]
     options = hdbscan.call_args.kwargs
     assert (options["min_samples"], options["gen_min_span_tree"]) == (given, True)
     assert 2 <= options["min_cluster_size"] <= count
     assert isinstance(fit.call_args.args[0], cuda.xp.ndarray)
+
+
+@pytest.mark.parametrize(
+    ("engine", "count", "min_samples", "uses_cuml"),
+    [
+        ("cuml+builtin", 100, 5, True),
+        ("cuml+builtin", 101, 5, False),
+        ("cuml+builtin", 100, 21, False),
+        ("cuml", 101, 5, True),
+    ],
+)
+def test_auto_keeps_cumls_hdbscan_for_what_it_does_well(
+    cuda, monkeypatch, caplog, engine, count, min_samples, uses_cuml
+):
+    points = blobs(count, 5)
+    edges = mock.Mock(
+        return_value=edges_by_row(spanning_tree(points, min_samples, Device(), "cpu"))
+    )
+    monkeypatch.setattr(spanning, "MOST_POINTS_FOR_CUML", 100)
+    monkeypatch.setattr(spanning, "CUML_MOST_SAMPLES", 20)
+    monkeypatch.setattr(spanning, "cuml_edges", edges)
+    assert_exact(
+        spanning_tree(cuda.asarray(points), min_samples, cuda, engine), points, min_samples
+    )
+    assert edges.called == uses_cuml
+    assert ("is quadratic" in caplog.text) == (count > 100 and not uses_cuml)
 
 
 def test_too_many_samples_for_cuml_names_the_other_engine(cuda):

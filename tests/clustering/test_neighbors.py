@@ -58,7 +58,7 @@ def test_a_query_ignores_its_batch_mates_and_copies_stay_tied(device):
 
 @pytest.mark.parametrize("k", [1, 2, 15, 128])
 def test_exact_cosine_graph_with_copies(device, monkeypatch, k):
-    monkeypatch.setattr(cpu, "TILE", 100)  # so that tiles off the diagonal serve both ways
+    monkeypatch.setattr(cpu, "BLOCK", 32)  # so that blocks off the diagonal serve both ways
     values = normal(333, 27)
     values[100:140] = 3 * values[7]
     graph = knn_graph(values, k, device=device)

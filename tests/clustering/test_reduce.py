@@ -10,9 +10,8 @@ from sklearn.preprocessing import normalize
 from bench.corpora import cache_folder, corpus_embeddings
 from gpu_topics.clustering.neighbors import KnnGraph
 from gpu_topics.clustering.reduce import cpu, epoch, fuzzy_graph, umap_layout
-from gpu_topics.clustering.reduce import cuda as gpu
-from gpu_topics.clustering.reduce.layout import curve_parameters, sample_neighbors
-from gpu_topics.runtime.device import CudaDevice, Device, select_engine
+from gpu_topics.clustering.reduce.layout import BACKENDS, curve_parameters, sample_neighbors
+from gpu_topics.runtime.device import Device, select_engine
 from tests.support.points import digits, exact_graph, random_vectors
 
 
@@ -115,12 +114,11 @@ def test_epochs_follow_the_gradient(device, dim):
         epoch.Epoch(*np.float32([1.9, 0.8, 2, 0.001]), np.uint32(2**31 + i)) for i in range(3)
     ]
     arguments = (device.asarray(start.copy()), device.asarray(neighbors), epochs)
-    on_gpu = isinstance(device, CudaDevice)
-    moved = device.to_host(gpu.optimize(*arguments, device) if on_gpu else cpu.optimize(*arguments))
+    moved = device.to_host(BACKENDS[device.kind].optimize(*arguments, device))
     expected = reference_epochs(start, neighbors, epochs)
     # A force near zero may change sign with rounding, and Adam makes a whole step of it.
     error = np.quantile(np.abs(moved - expected), 0.95) / np.abs(expected - start).mean()
-    assert error < (1e-3 if on_gpu else 2e-2)
+    assert error < (1e-3 if device.kind == "cuda" else 2e-2)
 
 
 # What umap-learn 0.6.1 reaches on the same graph with compatibility_layout=False and seed 0.

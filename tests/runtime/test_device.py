@@ -12,6 +12,7 @@ from gpu_topics.runtime.device import (
     Device,
     DeviceError,
     IntegerCsr,
+    engine,
     select_device,
     select_engine,
     selection,
@@ -91,13 +92,51 @@ def test_engines_on_a_cpu():
         select_engine("rapids", Device())
 
 
-def test_engines_on_a_gpu(cuda, monkeypatch):
-    monkeypatch.setattr(selection, "find_spec", lambda name: object())
-    assert (select_engine("auto", cuda), select_engine("builtin", cuda)) == ("cuml", "builtin")
-    monkeypatch.setattr(selection, "find_spec", lambda name: None)
-    assert select_engine("auto", cuda) == "builtin"
-    with pytest.raises(DeviceError, match="cuML is not installed"):
-        select_engine("cuml", cuda)
+@pytest.mark.parametrize(
+    ("version", "modules", "auto", "refusal"),
+    [
+        ("26.06.00", {"cuml", "hdbscan"}, "cuml+builtin", None),
+        ("26.10.1", {"cuml", "hdbscan"}, "cuml+builtin", None),
+        ("27.2.0", {"cuml", "hdbscan"}, "builtin", None),
+        ("26.2.0", {"cuml", "hdbscan"}, "builtin", "26.2.0 is not among the supported"),
+        ("26.6.0", {"cuml"}, "builtin", "needs the hdbscan package"),
+        ("26.6.0", set(), "builtin", "cuML is not installed"),
+    ],
+)
+def test_engines_on_a_gpu(cuda, monkeypatch, tmp_path, caplog, version, modules, auto, refusal):
+    (folder := tmp_path / "cuml_cu13-0.dist-info").mkdir()
+    (folder / "METADATA").write_text(f"Name: cuml-cu13\nVersion: {version}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(engine, "find_spec", lambda name: name in modules or None)
+    assert (select_engine("auto", cuda), select_engine("builtin", cuda)) == (auto, "builtin")
+    assert ("builtin engine is used" in caplog.text) == (bool(modules) and auto == "builtin")
+    if refusal:
+        with pytest.raises(DeviceError, match=refusal):
+            select_engine("cuml", cuda)
+    else:
+        assert select_engine("cuml", cuda) == "cuml"
+
+
+def test_a_compiler_newer_than_the_driver_is_refused(cuda, monkeypatch):
+    monkeypatch.setattr(cuda.xp.cuda.runtime, "driverGetVersion", lambda: 12080)
+    monkeypatch.setattr(cuda.xp.cuda.nvrtc, "getVersion", lambda: (13, 0))
+    assert select_device().name == "cpu"
+    with pytest.raises(DeviceError, match=r"driver is for CUDA 12.*NVRTC 13.*torch for CUDA 12"):
+        select_device("cuda")
+    monkeypatch.setattr(cuda.xp.cuda.nvrtc, "getVersion", lambda: (12, 9))
+    assert select_device().name == "cuda:0"
+
+
+def test_torch_follows_to_the_device(cuda, monkeypatch):
+    import torch
+
+    switch = mock.MagicMock()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device", switch)
+    with cuda.active():
+        switch.assert_called_once_with(cuda.index)
+        assert switch.return_value.__enter__.called and not switch.return_value.__exit__.called
+    assert switch.return_value.__exit__.called
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ class OutOfMemoryError(MemoryError):
 @dataclass
 class Counters:
     launches: Counter = field(default_factory=Counter)  # of our own kernels, by name
+    read_only_loads: Counter = field(default_factory=Counter)  # their threads' calls of __ldg
+    tile_products: Counter = field(default_factory=Counter)  # their 16 x 16 x 16 wmma products
     host_waits: int = 0
     bytes_to_host: int = 0
     bytes_to_device: int = 0
@@ -27,7 +29,8 @@ class Counters:
     peak_bytes: int = 0
 
     def reset(self):
-        self.launches.clear()
+        for by_kernel in (self.launches, self.read_only_loads, self.tile_products):
+            by_kernel.clear()
         self.host_waits = self.bytes_to_host = self.bytes_to_device = 0
         self.peak_bytes = self.live_bytes
 

@@ -59,6 +59,7 @@ cuda = Mirror(
     Device=Device,
     runtime=runtime,
     memory=memory,
+    nvrtc=Mirror(real_cupy.cuda.nvrtc, getVersion=lambda: (13, 0)),
     get_allocator=real_cupy.cuda.get_allocator,
     set_allocator=real_cupy.cuda.set_allocator,
 )

@@ -69,6 +69,9 @@ class RawKernel:
         self.name = name
         self._launch, signature = library[f"launch_{name}"], library[f"signature_{name}"]
         self._launch.restype = signature.restype = ctypes.c_char_p
+        self._work = library.take_read_only_loads, library.take_tile_products
+        for take in self._work:
+            take.restype = ctypes.c_ulonglong
         self._parameters = signature().decode().split()
         self.max_threads_per_block = library[f"max_threads_{name}"]()
 
@@ -88,6 +91,8 @@ class RawKernel:
                 (ctypes.c_void_p * len(cells))(*(cell.ctypes.data for cell in cells)),
                 next(_schedule_seeds),
             )
+        counters.read_only_loads[self.name] += self._work[0]()
+        counters.tile_products[self.name] += self._work[1]()
         if error:
             raise KernelError(f"{self.name}: {error.decode()}")
         for position, array in arrays.items():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from gpu_topics.runtime.device import CudaDevice, select_device
+from gpu_topics.runtime.device import CudaDevice
 from gpu_topics.runtime.device.compiler import compile_options
 from tests.conftest import needs_cupy
 from tests.kernel_report import compile_source
@@ -272,6 +272,6 @@ def test_the_real_cupy_comes_back():
 
     with simulated_cuda() as device:
         assert type(device) is CudaDevice
-        assert select_device("cuda").xp is sys.modules["cupy"] is not cupy
+        assert device.xp is sys.modules["cupy"] is not cupy
     assert sys.modules["cupy"] is cupy
     assert device.torch_device == "cuda:0"

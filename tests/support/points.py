@@ -22,7 +22,14 @@ def blobs(count, dim, seed=0):
     return (centres[members] + spreads[members] * rng.normal(size=(count, dim))).astype(np.float32)
 
 
+def edges_by_row(tree):
+    """The tree as cuML gives it."""
+    return np.column_stack([tree.order[tree.sources], tree.order[tree.targets], tree.weights])
+
+
 def assert_exact(tree, points, min_samples):
+    np.testing.assert_array_equal(np.sort(tree.order), np.arange(len(points)))
+    points = points[tree.order]
     count = len(points)
     distances = cdist(points, points)
     core = np.sort(distances, axis=1)[:, min(min_samples, count - 1)]

@@ -14,7 +14,7 @@ from gpu_topics.runtime.progress import progress_bar
 
 
 class Round(NamedTuple):
-    """The arrays of one round's search, in the kernel's order. A search writes the last four."""
+    """The arrays of one round's search, in the kernel's order. A search writes the last three."""
 
     core: Array  # (n,) float32
     node_core: Array  # (nodes,) float32: the least core distance in each node
@@ -23,13 +23,12 @@ class Round(NamedTuple):
     limit: Array  # (components,) float32: the weight of some edge that leaves the component
     target: Array  # (n,) int32: the far end of a point's lightest edge out, or -1 if not known
     weight: Array  # (n,) float32: that edge's weight if known, else a lower bound on it
-    visits: Array  # (n,) int32: nodes visited so far
 
 
 class Searches(Protocol):
     """The two walks of the tree, on a CPU or a GPU."""
 
-    def core_distances(self, k: int, visits: Array) -> Array:
+    def core_distances(self, k: int) -> Array:
         """Each point's squared distance to its k-th nearest point, counting itself."""
 
     def lightest_edges(self, state: Round) -> None:
@@ -39,15 +38,12 @@ class Searches(Protocol):
 class Forest(NamedTuple):
     ends: Array  # (n - 1, 2) positions
     weights: Array
-    visits: Array  # (n,) nodes that each point visited, in all of its searches
-    rounds: int
 
 
 def boruvka(tree: KdTree, min_samples: int, searches: Searches, device: Device) -> Forest:
     xp = device.xp
     count = components = len(tree.order)
-    visits = xp.zeros(count, np.int32)
-    core = searches.core_distances(min_samples + 1, visits)
+    core = searches.core_distances(min_samples + 1)
     leaf_core = core[xp.minimum(xp.arange(len(tree.leaves) * LEAF), count - 1)]
     node_core = node_minima(leaf_core.reshape(-1, LEAF).min(axis=1), len(tree.boxes) // 2, device)
     component = xp.arange(count, dtype=np.int32)
@@ -59,7 +55,7 @@ def boruvka(tree: KdTree, min_samples: int, searches: Searches, device: Device) 
             target = xp.where(component[target] == component, np.int32(-1), target)
             _, limit = lightest_known(component, components, target, weight, device)
             uniform = node_components(tree, component, device)
-            state = Round(core, node_core, component, uniform, limit, target, weight, visits)
+            state = Round(core, node_core, component, uniform, limit, target, weight)
             searches.lightest_edges(state)
 
             pairs, lightest = choose_edges(state, components, device)
@@ -70,7 +66,7 @@ def boruvka(tree: KdTree, min_samples: int, searches: Searches, device: Device) 
             component = renumbered[component]
             components -= len(kept)
             advance(len(kept))
-    return Forest(xp.concatenate(ends), xp.concatenate(weights), visits, len(ends))
+    return Forest(xp.concatenate(ends), xp.concatenate(weights))
 
 
 def node_components(tree: KdTree, component: Array, device: Device) -> Array:

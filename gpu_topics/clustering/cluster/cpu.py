@@ -8,22 +8,21 @@ from numpy import float32
 
 from gpu_topics.clustering.cluster.boruvka import Round
 from gpu_topics.clustering.cluster.kdtree import LEAF, KdTree
+from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.jit import compiled, inlined
 from gpu_topics.runtime.threads import map_threads
 
 POINTS_PER_TASK = 4096
 STACK = 32  # one pending node for each level
 
-# No fastmath: a box must never seem farther than a point inside it, so both round alike.
-
 
 class CpuSearches:
-    def __init__(self, tree: KdTree) -> None:
+    def __init__(self, tree: KdTree, device: Device) -> None:
         self.tree = tree
 
-    def core_distances(self, k: int, visits: np.ndarray) -> np.ndarray:
-        core = np.empty(len(visits), float32)
-        in_parallel(find_core, len(core), self.tree.leaves, self.tree.boxes, k, core, visits)
+    def core_distances(self, k: int) -> np.ndarray:
+        core = np.empty(len(self.tree.order), float32)
+        in_parallel(find_core, len(core), self.tree.leaves, self.tree.boxes, k, core)
         return core
 
     def lightest_edges(self, state: Round) -> None:
@@ -38,6 +37,7 @@ def in_parallel(search: Callable[..., None], count: int, *arguments: Any) -> Non
     map_threads(run, range(0, count, POINTS_PER_TASK))
 
 
+# No fastmath: a box must never seem farther than a point inside it, so both round alike.
 @inlined
 def box_distance(query: np.ndarray, boxes: np.ndarray, node: int) -> float32:
     total, row = float32(0), np.uint64(node)
@@ -77,7 +77,6 @@ def find_core(
     boxes: np.ndarray,
     k: int,
     core: np.ndarray,
-    visits: np.ndarray,
 ) -> None:
     width = len(boxes) // 2
     query, distances = np.empty(boxes.shape[2], float32), np.empty(LEAF, float32)
@@ -94,7 +93,6 @@ def find_core(
             node = nodes[pending]
             if bounds[pending] >= heap[0]:
                 continue
-            visits[point] += 1
             if node < width:
                 left = box_distance(query, boxes, 2 * node)
                 right = box_distance(query, boxes, 2 * node + 1)
@@ -127,7 +125,6 @@ def find_edges(
     limit: np.ndarray,
     target: np.ndarray,
     weight: np.ndarray,
-    visits: np.ndarray,
 ) -> None:
     count, width = len(core), len(boxes) // 2
     query, distances = np.empty(boxes.shape[2], float32), np.empty(LEAF, float32)
@@ -147,7 +144,6 @@ def find_edges(
             first = spans[node, 0]
             if bound > best or (bound == best and first >= found) or node_component[node] == own:
                 continue
-            visits[point] += 1
             if node < width:
                 left = max(box_distance(query, boxes, 2 * node), node_core[2 * node], floor)
                 right = max(

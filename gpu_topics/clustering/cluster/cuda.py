@@ -18,7 +18,7 @@ class CudaSearches:
         self.count = len(tree.order)
         self.sizes = np.int32(self.count), np.int32(len(tree.boxes) // 2)
 
-    def core_distances(self, k: int, visits: Array) -> Array:
+    def core_distances(self, k: int) -> Array:
         xp, tree = self.device.xp, self.tree
         core = xp.empty(self.count, np.float32)
         step = self.device.rows_per_batch(4 * k)
@@ -26,7 +26,7 @@ class CudaSearches:
             batch = min(step, self.count - start)
             heaps = xp.full((k, batch), np.inf, np.float32)
             scalars = (*self.sizes, np.int32(start), np.int32(batch), np.int32(k))
-            self.launch("find_core", batch, tree.leaves, tree.boxes, *scalars, heaps, core, visits)
+            self.launch("find_core", batch, tree.leaves, tree.boxes, *scalars, heaps, core)
         return core
 
     def lightest_edges(self, state: Round) -> None:

@@ -34,7 +34,7 @@ def condense(tree: SpanningTree, min_cluster_size: int) -> CondensedTree:
     sets[:, SIZE] = 1
     sets[:, LINK] = sets[:, NEXT] = np.arange(count)
     outputs = (parents, births, sizes, homes, densities)
-    clusters = max(1, grow_clusters(*tree, int(min_cluster_size), sets, *outputs))
+    clusters = max(1, grow_clusters(*tree[:3], int(min_cluster_size), sets, *outputs))
     parents, births, sizes = parents[:clusters], births[:clusters], sizes[:clusters]
     sizes[-1] = count
 
@@ -44,7 +44,9 @@ def condense(tree: SpanningTree, min_cluster_size: int) -> CondensedTree:
     peaks = 2 * births
     np.maximum.at(peaks, homes[~is_duplicate], densities[~is_duplicate])
     densities[is_duplicate] = peaks[homes[is_duplicate]]
-    return CondensedTree(parents, births, sizes, homes, densities)
+    by_row = np.empty_like(homes), np.empty_like(densities)
+    by_row[0][tree.order], by_row[1][tree.order] = homes, densities
+    return CondensedTree(parents, births, sizes, *by_row)
 
 
 def select_clusters(condensed: CondensedTree, method: str) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from gpu_topics.clustering.neighbors.search import KnnGraph, build_graph, closest, with_self_first
+from gpu_topics.clustering.neighbors.search import (
+    KnnGraph,
+    build_graph,
+    choose_backend,
+    with_self_first,
+)
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import InputError
@@ -54,7 +59,7 @@ def euclidean_graph(matrix: Any, k: int, device: Device, method: str, seed: int)
         if len(group) <= LARGEST_GROUP:
             vectors, reach = _centred(data, region, group, device)
             own = xp.searchsorted(region, group)
-            indices[group] = region[closest(vectors[own], vectors, k, device, "euclidean")[0]]
+            indices[group] = region[choose_backend(device).closest(vectors[own], vectors, k)[0]]
             group = measure(group, reach[own])
         # Each half has a nearer centre. A lone point is its own centre, and so settles.
         group = group[xp.argsort(data[group, widest], kind="stable")]

@@ -1,21 +1,20 @@
 """The kNN graph and exact search: the one place that chooses by device and method."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_topics.clustering.neighbors import cuda_search
-from gpu_topics.clustering.neighbors.cuda_search import euclidean_points, inner_product_points
-from gpu_topics.clustering.neighbors.nn_descent import LARGEST_K, nn_descent
-from gpu_topics.clustering.neighbors.recall import RECALL_FLOOR
-from gpu_topics.runtime.device import Array, CudaDevice, Device
+from gpu_topics.clustering.neighbors.approximate import THOROUGH, Effort, approximate_search
+from gpu_topics.clustering.neighbors.backend import Backend
+from gpu_topics.clustering.neighbors.cpu import CpuBackend
+from gpu_topics.clustering.neighbors.cuda import CudaBackend
+from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
 
 METRICS = ("cosine", "euclidean")
 METHODS = ("auto", "exact", "nn_descent")
-# Exact search up to these sizes; docs/stages/neighbors.md derives them.
-EXACT_POINTS_ON_CUDA = 50_000
-EXACT_POINTS_ON_CPU = 30_000
+BACKENDS: dict[str, Callable[[Any], Any]] = {"cpu": CpuBackend, "cuda": CudaBackend}
 
 
 class KnnGraph(NamedTuple):
@@ -23,6 +22,10 @@ class KnnGraph(NamedTuple):
 
     indices: Array  # (n, k) int32
     distances: Array  # (n, k) float32; 1 - cos, or Euclidean and not squared
+
+
+def choose_backend(device: Device) -> Backend:
+    return BACKENDS[device.kind](device)
 
 
 def build_graph(
@@ -33,25 +36,19 @@ def build_graph(
     metric: str = "cosine",
     method: str = "auto",
     seed: int = 0,
-    least_recall: float = RECALL_FLOOR,
+    effort: Effort = THOROUGH,
 ) -> KnnGraph:
     """The graph of vectors that suit `device.vector_dtype`: for cosine, of unit length."""
     check_graph_arguments(len(vectors), k, metric, method, device)
-    on_cuda = isinstance(device, CudaDevice)
-    is_small = len(vectors) <= (EXACT_POINTS_ON_CUDA if on_cuda else EXACT_POINTS_ON_CPU)
+    backend = choose_backend(device)
     vectors = device.asarray(vectors, device.vector_dtype)
     if k == 1:
         shape = len(vectors), 1
         indices, distances = device.xp.zeros(shape, np.int32), device.xp.zeros(shape, np.float32)
-    elif method == "exact" or (method == "auto" and is_small):
-        indices, distances = closest(vectors, vectors, k, device, metric)
-    elif isinstance(device, CudaDevice):
-        points = euclidean_points(vectors, device)
-        indices, distances, _ = nn_descent(points, k, device, seed, least_recall)
+    elif method == "exact" or (method == "auto" and len(vectors) <= backend.exact_points):
+        indices, distances = backend.closest(vectors, vectors, k)
     else:
-        from gpu_topics.clustering.neighbors import cpu
-
-        indices, distances = cpu.nn_descent(vectors, k, metric, seed, least_recall)
+        indices, distances = approximate_search(vectors, k, backend, seed, effort)
     distances = device.xp.maximum(distances, 0)
     if metric == "euclidean":
         distances = device.xp.sqrt(2 * distances)
@@ -71,28 +68,7 @@ def nearest(queries: Array, base: Array, k: int, device: Device) -> tuple[Array,
             f"{base.shape[1]}: embed both with the same model."
         )
     _check_k(k, len(base), device)
-    if isinstance(device, CudaDevice):
-        points = inner_product_points(queries, device), inner_product_points(base, device)
-        indices, distances = cuda_search.exact_search(*points, k, device)
-        return indices, -distances
-    from gpu_topics.clustering.neighbors import cpu
-
-    return cpu.inner_product_search(
-        device.asarray(queries, np.float32), device.asarray(base, np.float32), k
-    )
-
-
-def closest(
-    queries: Array, base: Array, k: int, device: Device, metric: str
-) -> tuple[Array, Array]:
-    """Exact search by distance: (indices, half the squared distances)."""
-    if isinstance(device, CudaDevice):
-        points = euclidean_points(base, device)
-        query_points = points if queries is base else euclidean_points(queries, device)
-        return cuda_search.exact_search(query_points, points, k, device)
-    from gpu_topics.clustering.neighbors import cpu
-
-    return cpu.exact_search(queries, base, k, metric)
+    return choose_backend(device).nearest(queries, base, k)
 
 
 def with_self_first(indices: Array, distances: Array, device: Device) -> KnnGraph:
@@ -122,8 +98,8 @@ def _check_k(k: int, count: int, device: Device) -> None:
             f"The number of neighbours must be a whole number from 1 to the number of points "
             f"({count}), not {k!r}."
         )
-    if isinstance(device, CudaDevice) and k > LARGEST_K:
+    if k > (largest := choose_backend(device).largest_k):
         raise InputError(
-            f"CUDA finds at most {LARGEST_K} neighbours, not {k}: ask for fewer, "
+            f"CUDA finds at most {largest} neighbours, not {k}: ask for fewer, "
             f"or pass {spell_argument('device', 'cpu')}."
         )

@@ -11,16 +11,26 @@ from gpu_topics.clustering.reduce.epoch import (
     NEGATIVES,
     SOFTENING,
     TINY,
+    USUAL_EPOCHS,
     VARIANCE_DECAY,
     Epoch,
 )
+from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.jit import compiled
 from gpu_topics.runtime.threads import thread_count, thread_pool
 
 GROUPS_PER_TASK = 32  # fewer are not worth waking a thread for
+FEWEST_EPOCHS = 100
+MOVES = 10_000_000  # points times epochs, between the fewest epochs and the usual number
 
 
-def optimize(layout: np.ndarray, neighbors: np.ndarray, epochs: Iterable[Epoch]) -> np.ndarray:
+def default_epochs(count: int) -> int:
+    return min(max(MOVES // count, FEWEST_EPOCHS), USUAL_EPOCHS)
+
+
+def optimize(
+    layout: np.ndarray, neighbors: np.ndarray, epochs: Iterable[Epoch], device: Device
+) -> np.ndarray:
     count, dim = layout.shape
     groups = -(-count // GROUP)
     moved = np.empty_like(layout)

@@ -5,11 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from gpu_topics.clustering.neighbors import KnnGraph
-from gpu_topics.clustering.reduce.epoch import GROUP, Epoch
+from gpu_topics.clustering.reduce.epoch import GROUP, USUAL_EPOCHS, Epoch
 from gpu_topics.runtime.device import Array, CudaDevice
 from gpu_topics.runtime.device.cuda import import_cuml
 
 CUML_SERIAL_COMPONENTS = 512  # the most that cuML's serial kernel takes
+
+
+def default_epochs(count: int) -> int:
+    return USUAL_EPOCHS
 
 
 def optimize(layout: Array, neighbors: Array, epochs: Iterable[Epoch], device: CudaDevice) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+USUAL_EPOCHS = 200
 GROUP = 128  # consecutive points that share their negative samples
 POSITIVES = 8  # neighbours that attract a point in each epoch
 NEGATIVES = 16  # random points that repel it

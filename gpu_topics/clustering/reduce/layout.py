@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,11 @@ from gpu_topics.clustering.reduce.epoch import (
     Epoch,
 )
 from gpu_topics.clustering.reduce.start import start_layout
-from gpu_topics.runtime.device import Array, CudaDevice, Device, Engine, Sparse
+from gpu_topics.runtime.device import Array, Device, Engine, Sparse
 from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.runtime.progress import progress_bar
 
-FEWEST_EPOCHS, MOST_EPOCHS = 100, 200
-CPU_MOVES = 10_000_000  # points times epochs, between those two
+BACKENDS: dict[str, Any] = {"cpu": cpu, "cuda": cuda}
 PHASES = 4  # epochs after which a point meets the same neighbours again
 WEIGHT_UNITS = 2**16  # weights are summed as integers, which add up the same in any order
 FIRST_STEP, LAST_STEP = 1.0, 0.01  # about how far a point may move along an axis in an epoch
@@ -62,20 +62,15 @@ def umap_layout(
     start = start_layout(vectors, fuzzy, n_components, rng, device)
     if fuzzy.nnz == 0:
         return start
-    if engine == "cuml" and isinstance(device, CudaDevice):
-        return cuda.cuml_layout(start, graph, min_dist, n_epochs, int(rng.integers(2**31)), device)
+    backend = BACKENDS[device.kind]
+    if engine in ("cuml", "cuml+builtin"):
+        return backend.cuml_layout(
+            start, graph, min_dist, n_epochs, int(rng.integers(2**31)), device
+        )
     a, b = curve_parameters(min_dist)
     neighbors = sample_neighbors(fuzzy, device)
-    epochs = schedule(n_epochs or default_epochs(len(start), device), a, b, rng)
-    if isinstance(device, CudaDevice):
-        return cuda.optimize(start, neighbors, epochs, device)
-    return cpu.optimize(start, neighbors, epochs)
-
-
-def default_epochs(count: int, device: Device) -> int:
-    if isinstance(device, CudaDevice):
-        return MOST_EPOCHS
-    return min(max(CPU_MOVES // count, FEWEST_EPOCHS), MOST_EPOCHS)
+    epochs = schedule(n_epochs or backend.default_epochs(len(start)), a, b, rng)
+    return backend.optimize(start, neighbors, epochs, device)
 
 
 def curve_parameters(min_dist: float) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 Arrays with a column for each topic are padded with zeros to a multiple of eight columns.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -80,13 +80,15 @@ def e_step(
     if prior is not None:
         priors[: len(prior)] = prior
     arguments = (documents, table, priors, prior is not None, *sweeps, topic_counts, collects)
-    if isinstance(device, CudaDevice):
-        weights, scores, term_counts = _run_kernel(device, *arguments)
-    else:
-        from gpu_topics.models.classic import cpu
-
-        weights, scores, term_counts = cpu.run(*arguments)
+    run: Any = {"cpu": _run_loops, "cuda": _run_kernel}[device.kind]
+    weights, scores, term_counts = run(device, *arguments)
     return Expectation(weights, scores.sum(), term_counts)
+
+
+def _run_loops(device: Device, *arguments: Any) -> tuple[Array, Array, Array | None]:
+    from gpu_topics.models.classic import cpu
+
+    return cpu.run(*arguments)
 
 
 def _run_kernel(

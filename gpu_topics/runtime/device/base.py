@@ -1,5 +1,6 @@
 """The interface that the stages are written against, and its CPU form."""
 
+import math
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TypeAlias
@@ -8,11 +9,18 @@ import numpy as np
 import psutil
 import scipy.sparse
 
+from gpu_topics.runtime.device.memory import container_allowance
+
 Array: TypeAlias = Any  # NumPy on a CPU, CuPy on CUDA
 Sparse: TypeAlias = Any  # the matching csr_matrix
 
-BUDGET_SHARE = 0.7  # of total memory, so that batch shapes never depend on what is free
+BUDGET_SHARE = 0.7  # of total memory, so that batch shapes do not follow what is free
+FREE_SHARE = 0.95  # of free memory, the most that a budget may be
 BATCH_SHARE = 1 / 16  # of the budget, for the temporaries of one batch
+
+
+class DeviceError(RuntimeError):
+    """The device or engine that was asked for cannot be used."""
 
 
 class IntegerCsr(NamedTuple):
@@ -28,23 +36,36 @@ class Device:
     """A CPU. `CudaDevice` overrides what differs on a GPU.
 
     Attributes:
+        kind: "cpu" or "cuda". A stage looks its back end up by this, in one place.
         xp: The array module.
         sparse: The sparse module.
         vector_dtype: How embeddings are held here.
         memory_budget: Bytes that a fit may use.
+        is_crowded: Whether the budget was lowered, because so much memory is in use already.
     """
 
-    name = "cpu"
+    kind = name = "cpu"
     xp: Any = np
     sparse: Any = scipy.sparse
     vector_dtype: type = np.float32
     largest_batch_bytes = 64 << 20  # larger batches only fall out of the cache
 
     def __init__(self, max_memory: int | None = None) -> None:
-        self.memory_budget = max_memory or int(self.total_memory() * BUDGET_SHARE)
+        wanted = max_memory or int(self.total_memory() * BUDGET_SHARE)
+        free, self.memory_budget = self.free_memory(), wanted
+        # In coarse steps, so that runs on an equally busy machine get the same batches.
+        while self.memory_budget > max(1, FREE_SHARE * free):
+            self.memory_budget = self.memory_budget * 7 // 8
+        self.is_crowded = self.memory_budget < wanted
 
     def total_memory(self) -> int:
-        return psutil.virtual_memory().total
+        allowance = container_allowance()
+        return allowance.limit if allowance else psutil.virtual_memory().total
+
+    def free_memory(self) -> float:
+        """Bytes beyond which an allocation fails. Outside a container a host pages instead."""
+        allowance = container_allowance()
+        return allowance.free if allowance else math.inf
 
     def describe(self) -> str:
         return self.name

@@ -1,8 +1,8 @@
 """An NVIDIA GPU, through CuPy."""
 
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ _modules: dict[tuple[Any, ...], Any] = {}
 
 
 class CudaDevice(Device):
+    kind = "cuda"
     vector_dtype = np.float16
     largest_batch_bytes = 2 << 30
 
@@ -46,6 +47,15 @@ class CudaDevice(Device):
 
     def total_memory(self) -> int:
         return self.properties["totalGlobalMem"]
+
+    def free_memory(self) -> int:
+        """What the driver has left, and what our own pools hold only for reuse."""
+        with self.xp.cuda.Device(self.index):
+            pool = self.xp.get_default_memory_pool()
+            free = self.xp.cuda.runtime.memGetInfo()[0] + pool.total_bytes() - pool.used_bytes()
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            free += torch.cuda.memory_reserved(self.index) - torch.cuda.memory_allocated(self.index)
+        return free
 
     def describe(self) -> str:
         return f"{self.name} ({self.properties['name'].decode()})"
@@ -66,7 +76,8 @@ class CudaDevice(Device):
 
     def asarray(self, values: Any, dtype: Any = None) -> Array:
         if is_tensor(values):
-            values = self.xp.from_dlpack(plain_tensor(values).to(self.torch_device))
+            with self._active_in_torch():  # torch may have been imported since `active` began
+                values = self.xp.from_dlpack(plain_tensor(values).to(self.torch_device))
         return self.xp.asarray(values, dtype=dtype, order="C")
 
     def csr(self, matrix: Any) -> Sparse:
@@ -175,8 +186,17 @@ class CudaDevice(Device):
 
         return launch
 
-    def active(self) -> AbstractContextManager[Any]:
-        return self.xp.cuda.Device(self.index)
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with self.xp.cuda.Device(self.index), self._active_in_torch():
+            yield
+
+    def _active_in_torch(self) -> AbstractContextManager[Any]:
+        """torch remembers a current device of its own, and DLPack refuses tensors on another."""
+        torch = sys.modules.get("torch")
+        return (
+            torch.cuda.device(self.index) if torch and torch.cuda.is_available() else nullcontext()
+        )
 
     def end_stage(self) -> None:
         # torch and CuPy each keep freed memory that the other cannot use.

@@ -1,24 +1,18 @@
-"""Turns the user's `device=`, `engine=` and `max_memory=` into a device and an engine."""
+"""Turns the user's `device=` and `max_memory=` into a device."""
 
 import re
 import shutil
 from functools import cache
-from importlib.util import find_spec
-from typing import Literal
+from typing import Any
 
-from gpu_topics.runtime.device.base import Device
+from gpu_topics.runtime.device.base import Device, DeviceError
 from gpu_topics.runtime.device.cuda import CudaDevice
+from gpu_topics.runtime.device.proof import prove_gpu
 from gpu_topics.runtime.errors import ArgumentError, spell_argument
 from gpu_topics.runtime.progress import log
 
-Engine = Literal["cpu", "builtin", "cuml"]
-
 INSTALL_CUPY = 'install the CUDA extra: pip install ".[cuda13]" (or ".[cuda12]") in the checkout'
-INSTALL_CUML = 'install the cuML extra: pip install ".[cuml]" in the checkout'
-
-
-class DeviceError(RuntimeError):
-    """The device or engine that was asked for cannot be used."""
+LEAST_FREE_BYTES = 64 << 20  # with less, even the first-use check would run out
 
 
 def select_device(name: str | Device = "auto", max_memory: int | str | None = None) -> Device:
@@ -32,37 +26,36 @@ def select_device(name: str | Device = "auto", max_memory: int | str | None = No
             "device", f'must be "auto", "cpu", "cuda" or like "cuda:1", not {name!r}'
         )
     index = int(str(name).partition(":")[2] or 0)
-    problem = cuda_problem(index)
-    if problem is None:
-        return CudaDevice(index, budget)
-    if name != "auto":
-        raise DeviceError(
-            f"Cannot use {spell_argument('device', name)}: {problem}. "
-            f"Or pass {spell_argument('device', 'cpu')}."
-        )
-    if has_driver():
-        _warn_once(f"This machine has an NVIDIA driver, but the CPU is used: {problem}.")
+    try:
+        return open_gpu(index, budget)
+    except DeviceError as problem:
+        if name != "auto":
+            raise DeviceError(
+                f"Cannot use {spell_argument('device', name)}: {problem}. "
+                f"Or pass {spell_argument('device', 'cpu')}."
+            ) from None
+        if has_driver() or cuda_problem(index) is None:
+            _warn_once(f"This machine has an NVIDIA driver, but the CPU is used: {problem}.")
     return Device(budget)
 
 
-def select_engine(name: str, device: Device) -> Engine:
-    """Which code runs UMAP and HDBSCAN."""
-    if name not in ("auto", "builtin", "cuml"):
-        raise ArgumentError("engine", f'must be "auto", "builtin" or "cuml", not {name!r}')
-    on_gpu = isinstance(device, CudaDevice)
-    if name == "cuml" and not on_gpu:
-        raise DeviceError(
-            f"{spell_argument('engine', name)} needs a CUDA device. "
-            f"On a CPU, leave {spell_argument('engine', 'auto')}."
-        )
-    if not on_gpu:
-        return "cpu"
-    has_cuml = find_spec("cuml") is not None  # importing it would replace CuPy's allocator
-    if name == "cuml" and not has_cuml:
-        raise DeviceError(
-            f"cuML is not installed: {INSTALL_CUML}, or pass {spell_argument('engine', 'builtin')}."
-        )
-    return "cuml" if has_cuml and name != "builtin" else "builtin"
+def open_gpu(index: int, budget: int | None = None, *, check_again: bool = False) -> CudaDevice:
+    """A GPU whose kernels have passed their checks. Every entry point gets its GPU here.
+
+    Raises:
+        DeviceError: The reason why it cannot be used, with the fix.
+    """
+    if problem := cuda_problem(index):
+        raise DeviceError(problem)
+    try:
+        device = CudaDevice(index, budget)
+    except RuntimeError as error:  # it is full, or reserved for one process
+        raise DeviceError(f"the GPU cannot be opened ({error}); see nvidia-smi") from None
+    if device.free_memory() < LEAST_FREE_BYTES:
+        raise DeviceError("the GPU's memory is full; nvidia-smi shows what is using it")
+    if failure := prove_gpu(device, again=check_again):
+        raise DeviceError(f"{failure}; `gpu-topics doctor` checks again after a repair")
+    return device
 
 
 def has_driver() -> bool:
@@ -85,6 +78,22 @@ def cuda_problem(index: int = 0) -> str | None:
     major, minor = properties["major"], properties["minor"]
     if (major, minor) < (7, 5):  # the oldest that the kernels are compiled for
         return f"the GPU has compute capability {major}.{minor}; use one with 7.5 or higher"
+    return _compiler_problem(cupy.cuda)
+
+
+def _compiler_problem(cuda: Any) -> str | None:
+    """CuPy loads the newest NVRTC that it finds, and a driver rejects a later series' code."""
+    driver = cuda.runtime.driverGetVersion() // 1000
+    try:
+        compiler = cuda.nvrtc.getVersion()[0]
+    except (ImportError, OSError, RuntimeError):
+        return f"CuPy cannot load NVRTC, which compiles the kernels; {INSTALL_CUPY}"
+    if compiler > driver:
+        return (
+            f"the driver is for CUDA {driver}, but CuPy loads NVRTC {compiler}, which comes with a "
+            f"torch for CUDA {compiler}; update the driver, or in a new environment install a "
+            f'torch for CUDA {driver} and then ".[cuda{driver}]"'
+        )
     return None
 
 

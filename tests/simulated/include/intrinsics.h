@@ -32,7 +32,7 @@ SIM_VECTORS(ulonglong, unsigned long long)
 SIM_VECTORS(float, float)
 SIM_VECTORS(double, double)
 
-template <class T> T __ldg(const T* address) { return *address; }
+template <class T> T __ldg(const T* address) { return sim::read_only_loads++, *address; }
 template <class T> T __ldcg(const T* address) { return *address; }
 template <class T> T __ldcs(const T* address) { return *address; }
 template <class T> void __stcg(T* address, T value) { *address = value; }

@@ -89,6 +89,7 @@ template <int M, int N, int K, class A, class B>
 SIM_INLINE void mma_sync(fragment<accumulator, M, N, K, float>& result, const A& a, const B& b,
                          const fragment<accumulator, M, N, K, float>& start) {
   using namespace detail;
+  sim::tile_products += sim::running->lane == 0;
   const auto products = [&](int row, int column) {
     return a.vectors[row][0] * b.vectors[column][0] + a.vectors[row][1] * b.vectors[column][1];
   };

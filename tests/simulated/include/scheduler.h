@@ -55,6 +55,7 @@ static int barrier_line, barrier_votes, barrier_result;
 static Context host;
 static Bits random_state;
 static char error[256];
+static Bits read_only_loads, tile_products;  // work, counted here so that no kernel has to
 static void (*kernel_body)(void**);
 static void** kernel_arguments;
 

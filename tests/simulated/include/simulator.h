@@ -43,6 +43,9 @@ template <class... Parameters> const char* signature(void (*)(Parameters...)) {
 
 }  // namespace sim
 
+extern "C" unsigned long long take_read_only_loads() { return std::exchange(sim::read_only_loads, 0); }
+extern "C" unsigned long long take_tile_products() { return std::exchange(sim::tile_products, 0); }
+
 #define SIM_EXPORT(kernel, max_threads)                                                          \
   extern "C" const char* launch_##kernel(const dim3* shape, void** arguments, unsigned seed) {   \
     return sim::launch([](void** given) { sim::call(kernel, given); }, shape, arguments, seed);  \

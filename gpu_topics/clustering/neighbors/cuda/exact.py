@@ -21,9 +21,6 @@ class Points(NamedTuple):
     vectors: Array  # (n, d) float16, d a multiple of 8
     biases: Array  # (n,) float32
 
-    def take(self, rows: Array) -> "Points":
-        return Points(self.vectors[rows], self.biases[rows])
-
 
 def inner_product_points(vectors: Array, device: CudaDevice) -> Points:
     """Points whose distance is minus their inner product."""
@@ -77,11 +74,17 @@ def search_ranges(
     ranges: tuple[Array, Array],
     lists: Array,
     device: CudaDevice,
+    resumes: bool = False,
 ) -> None:
-    """Improves `lists` (shares, queries, k): each block of queries searches a range of the base."""
+    """Improves `lists` (shares, queries, k): each block of queries searches a range of the base.
+
+    Args:
+        resumes: Whether the lists have been through NN-Descent.
+    """
     shares, query_count, k = lists.shape
     warps = queries_per_block(k) // 16
-    device.kernel("exact_search.cu", "search", **_macros(k))(
+    macros = _macros(k) | ({"RESUMES": 1} if resumes else {})
+    device.kernel("exact_search.cu", "search", **macros)(
         (len(ranges[0]), shares),
         32 * warps,
         *queries,
@@ -116,11 +119,6 @@ def unpack(lists: Array, k: int, device: CudaDevice) -> tuple[Array, Array]:
 
 def queries_per_block(k: int) -> int:
     return 16 * _macros(k).get("WARPS", 8)
-
-
-def search_loads(pairs: Array, k: int) -> Array:
-    """Vectors loaded to compare so many pairs: each step loads its queries and a tile of base."""
-    return pairs // queries_per_block(k) + pairs // BASE_TILE
 
 
 def _macros(k: int) -> dict[str, int]:
