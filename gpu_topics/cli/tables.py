@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.cli.files.columns import folded
+from gpu_topics.cli.files.columns import fold_name
 from gpu_topics.cli.options import TableOptions
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
@@ -16,9 +16,9 @@ OUTLIERS = "outliers"
 
 
 def check_columns(names: list[str], options: TableOptions, is_parquet: bool) -> None:
-    taken = {folded(name): name for name in names}
+    taken = {fold_name(name): name for name in names}
     for added in ADDED_COLUMNS:
-        if clash := taken.get(folded(options.column_prefix + added)):
+        if clash := taken.get(fold_name(options.column_prefix + added)):
             raise InputError(
                 f"The input has a column {clash!r}, and so would the results. To keep both, "
                 f"pass --column-prefix {options.column_prefix}new_"

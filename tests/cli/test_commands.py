@@ -111,7 +111,7 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
         ("fit ../tickets.csv --out ../tickets.npy/run", "Cannot write in"),
         ("fit ../run/documents.csv --out out --text-column body", "--column-prefix new_"),
         ("fit ../run/topics.csv --out ../run --overwrite --text-column words", "is an input"),
-        (f"fit ../tickets.csv ../tickets.csv --out out {READY}", "480 rows but"),
+        (f"fit ../run/topics.csv --out out --text-column words {READY}", "rows but"),
         ("fit ../tickets.csv --out out --embeddings ../tickets.csv", "not a whole .npy"),
         ("fit ../tickets.csv --out out --embeddings none.npy", "none.npy: No such file"),
         ("fit ../tickets.csv --out out --device tpu", "--device must be"),

@@ -2,7 +2,6 @@ import bz2
 import csv
 import datetime as dt
 import gzip
-import io
 import json
 import lzma
 import random
@@ -12,40 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpu_topics.cli.files import delimited, formats, records, source
-from gpu_topics.cli.files.cells import as_text
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
 from gpu_topics.runtime.errors import InputError
+from tests.support.tables import ROWS, as_csv, cells, workbook
 
-ROWS = [
-    ["id", "text", "note"],
-    ["007", "My card has not arrived, it's been two weeks", "NA"],
-    ["1e5", 'The café charged £5 twice for "one" order', "null"],
-    ["12345678901234567890123", "Why was it declined?\r\nPlease help; thanks", "  padded "],
-    ["#4", "Où est ma carte, s’il vous plaît", ""],
-]
 CHINESE = [["编号", "标题"], ["01", "国足昨晚在主场战胜日本队"], ["02", "央行宣布下调存款准备金率"]]
-
-
-def as_csv(rows=ROWS, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def cells(inputs):
-    table = inputs.table()
-    columns = (as_text(column).to_pylist() for column in table.columns)
-    return [table.column_names, *map(list, zip(*columns, strict=True))]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="input.csv", keep=True, **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return Inputs([str(tmp_path / name)], ReadOptions(**options), keep=keep)
-
-    return read
 
 
 @pytest.fixture
@@ -153,9 +124,10 @@ def test_duplicate_and_empty_headers_stay(read):
         ("a.csv", 'id,text\n1,"x\ny"\n2,b,c\n3,d\n', "line 4: this row has 3 cells.*has 2"),
         ("a.csv", 'id,text\n1,ok\n2,"open\n3,c\n', "line 3: .*--no-quotes"),
         ("a.csv", 'id,text\n1,"Hi" he said\n2,b\n', "line 2: .*--no-quotes"),
-        ("a.csv", "text\nhello, there\nwell, then\n", "a title or the header.*--text-column"),
+        ("a.csv", "text\nhello, there\nwell, then\n", "cannot tell whether.*--text-column"),
         ("a.csv", "a,b\none two three,four five six\n", "--text-column one of these: 'a', 'b'"),
         ("a.jsonl", '{"a": 1, "b": 2}', "--text-column one of these: 'a', 'b'"),
+        ("a.tsv", "id,text\n1,my card is late\n", "--delimiter"),
         ("a.csv", "id,text\n", "no rows"),
         ("a.csv", "", "no rows"),
         ("a.json", "", "no rows"),
@@ -268,16 +240,6 @@ def test_parquet_is_unchanged(tmp_path):
     assert inputs.texts(inputs.table()).to_pylist() == ["one two three", None]
 
 
-def workbook(**sheets):
-    book = pytest.importorskip("openpyxl").Workbook()  # its first sheet stays empty
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(content := io.BytesIO())
-    return content.getvalue()
-
-
 def test_workbook_cells(read):
     rows = [
         ["Tickets"],
@@ -304,26 +266,3 @@ def test_one_of_several_sheets_is_never_picked_blindly(read):
     for options in ({}, {"sheet": "july"}):
         with pytest.raises(InputError, match=r"--sheet one of .*'notes', 'may', 'june'"):
             read(content, "a.xlsx", **options)
-
-
-def test_a_folder_of_texts(tmp_path, caplog):
-    for name in ("b/2.md", "a.txt", "b/3", ".hidden", "photo.png", "run/topics.txt"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(f"the file\n{name}")
-    expected = [[name, f"the file\n{name}"] for name in ("a.txt", "b/2.md", "b/3")]
-    for name in (tmp_path, tmp_path / "**"):
-        inputs = Inputs([str(name)], ReadOptions(), out=tmp_path / "run")
-        assert cells(inputs) == [["file", "text"], *expected]
-        assert inputs.text_column == 1
-    assert "left out: 'photo.png'" in caplog.text
-
-
-def test_several_inputs_are_joined_by_column_name(tmp_path):
-    (tmp_path / "1[a].csv").write_text("id,Text\n007,one two three\n")
-    (tmp_path / "2.jsonl").write_text('{"text": "four five six", "id": 8, "tag": "x"}')
-    expected = [["id", "Text", "tag"], ["007", "one two three", None], ["8", "four five six", "x"]]
-    for names in ([""], ["*.*"], ["1[a].csv", "2.jsonl"]):
-        assert cells(Inputs([str(tmp_path / name) for name in names], ReadOptions())) == expected
-    (tmp_path / "3.csv").write_text("id,body\n9,seven\n")
-    with pytest.raises(InputError, match=r"3\.csv.*no column 'Text'"):
-        Inputs([str(tmp_path)], ReadOptions("text"))

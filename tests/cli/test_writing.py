@@ -18,7 +18,8 @@ def written(table, path):
 
 def test_only_formulas_are_escaped(tmp_path):
     formulas = ["=1+1", "+cmd", "-1_card", "@user", "-", "-2+3", "=\n1", "-5\n=x", "+1 555 0100"]
-    others = ["-5", "+1.5e-3", "-1.234,5", "-.5", "-3%", "007", " =a", "a=b", '"中\r\n文",', "'a"]
+    formulas += ["\t=1+1", "\r=1+1", "\n@a", " =a", "\x00=a", "\ufeff-a", "＝1+1"]
+    others = ["-5", "+1.5e-3", "-1.234,5", "-.5", "-3%", "007", "\ta", "a=b", '"中\r\n文",', "'a"]
     rows = written(pa.table({"=name": formulas + others}), tmp_path / "a.csv")
     assert [cell for (cell,) in rows] == ["'=name", *(f"'{text}" for text in formulas), *others]
     assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf")

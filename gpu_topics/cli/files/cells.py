@@ -24,10 +24,10 @@ def as_text(column: Any) -> Any:
             return column.cast(TEXT)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             pass
-    return pa.array([_written(cell) for cell in column.to_pylist()], TEXT)
+    return pa.array([_spell_cell(cell) for cell in column.to_pylist()], TEXT)
 
 
-def narrowed(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
+def narrow_type(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
     """The column in the first of these types that gives the very same text back."""
     for kind in kinds:
         try:
@@ -39,9 +39,9 @@ def narrowed(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
     return texts
 
 
-def _written(cell: Any) -> str | None:
+def _spell_cell(cell: Any) -> str | None:
     if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=_written)
+        return json.dumps(cell, ensure_ascii=False, default=_spell_cell)
     if isinstance(cell, bytes):
         try:
             return cell.decode()

@@ -1,18 +1,15 @@
-"""Finds the header and the columns that the user means."""
+"""Finds the columns that the user means."""
 
 import unicodedata
 from collections.abc import Sequence
-from statistics import median_low
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.cli.files.cells import TEXT
-from gpu_topics.cli.files.source import Source
 from gpu_topics.runtime.errors import InputError
 
-HEAD_ROWS = 30  # searched for the header
 NAMES_SHOWN = 30
 # Three words in a row, or a run of a script that is written without spaces.
 PROSE = r"\pL\S*\s+\S*\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
@@ -21,15 +18,15 @@ NESTED = r'^(\{"|\[["{\[])'  # JSON
 PROSE_SHARE = 0.3  # of a column's filled cells
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def has_name(names: Sequence[str], wanted: str | None) -> bool:
-    return wanted is not None and folded(wanted) in map(folded, names)
+    return wanted is not None and fold_name(wanted) in map(fold_name, names)
 
 
-def listed(names: Sequence[str]) -> str:
+def list_names(names: Sequence[str]) -> str:
     shown = ", ".join(f"{name[:60]!r}" for name in names[:NAMES_SHOWN])
     return shown + (f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else "")
 
@@ -37,23 +34,23 @@ def listed(names: Sequence[str]) -> str:
 def find_column(names: Sequence[str], wanted: str, option: str) -> int:
     """The position of the column of that name, or else of that name in another case."""
     found = [at for at, name in enumerate(names) if name == wanted]
-    found = found or [at for at, name in enumerate(names) if folded(name) == folded(wanted)]
+    found = found or [at for at, name in enumerate(names) if fold_name(name) == fold_name(wanted)]
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are named {wanted!r}. Rename all but one of them.")
     if not found:
         hint = " If this is a table, give --input-format csv." if names == ["text"] else ""
         raise InputError(
-            f"there is no column {wanted!r}. Give {option} one of these: {listed(names)}.{hint}"
+            f"there is no column {wanted!r}. Give {option} one of these: {list_names(names)}.{hint}"
         )
     return found[0]
 
 
 def guess_text_column(sample: pa.Table, taken: Sequence[str] = ()) -> int:
     """The position of the only column that can hold the documents."""
-    others = set(map(folded, taken))
+    others = set(map(fold_name, taken))
     fields = enumerate(sample.schema)
     places = [
-        at for at, field in fields if is_text(field.type) and folded(field.name) not in others
+        at for at, field in fields if is_text(field.type) and fold_name(field.name) not in others
     ]
     if places and sample.num_columns == 1:
         return 0
@@ -73,32 +70,10 @@ def guess_text_column(sample: pa.Table, taken: Sequence[str] = ()) -> int:
             break
     raise InputError(
         "cannot tell which column holds the documents. "
-        f"Give --text-column one of these: {listed(sample.column_names)}."
+        f"Give --text-column one of these: {list_names(sample.column_names)}."
     )
 
 
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
-def find_header(head: Sequence[Sequence[str]], wanted: str | None) -> int | None:
-    """The first row that names the text column, or else that reaches past the table's middle."""
-    widths = [filled_width(row) for row in head]
-    if not any(widths):
-        return None
-    usual = median_low(filter(None, widths))
-    rows = [at for at, width in enumerate(widths) if 2 * width > usual]
-    named = [at for at, row in enumerate(head) if has_name(row, wanted)]
-    return next((at for at in named if at in rows), (named or rows)[0])
-
-
-def remark_on_title(source: Source, above: Sequence[Sequence[str]]) -> None:
-    if title := " ".join(cell for row in above for cell in row if cell.strip()):
-        source.remark(
-            f"the header is row {len(above) + 1}; the title above it is left out: {title[:80]!r}."
-        )
-
-
-def filled_width(row: Sequence[str]) -> int:
-    return max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0)

@@ -1,82 +1,52 @@
-"""Turns the names that a user typed into sources, and a source into tables."""
+"""Reads a source as tables, in the format that its name gives."""
 
-import glob
 import lzma
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpu_topics.cli.files.cells import TEXT, as_text
-from gpu_topics.cli.files.columns import listed
+from gpu_topics.cli.files.cells import TEXT, as_text, narrow_type
+from gpu_topics.cli.files.columns import has_name
 from gpu_topics.cli.files.delimited import read_delimited
-from gpu_topics.cli.files.options import ReadOptions
 from gpu_topics.cli.files.records import read_json
 from gpu_topics.cli.files.source import (
     BATCH_CHARACTERS,
     BATCH_ROWS,
-    COMPRESSED,
     FIELD_LIMIT,
     Source,
+    find_format,
 )
 from gpu_topics.cli.files.workbook import read_workbook
-from gpu_topics.runtime.errors import InputError
-from gpu_topics.runtime.progress import log
 
-SUFFIXES = {
-    ".csv": "csv",
-    **dict.fromkeys([".tsv", ".tab"], "tsv"),
-    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
-    ".json": "json",
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "xlsx"),
-    **dict.fromkeys([".txt", ".text", ".md", ".rst"], "txt"),
-}
 GRIDS = ("csv", "tsv", "xlsx")
 FILES_PER_BATCH = 1024
-
-
-def find_sources(names: Sequence[str], options: ReadOptions, out: Path | None) -> list[Source]:
-    """A source for each file and each folder of texts. Folders are searched around `out`."""
-    paths: list[Path] = []
-    for name in names:
-        path = Path(name).expanduser()
-        found = [str(path)] if path.exists() else sorted(glob.glob(str(path), recursive=True))
-        if not found:
-            raise InputError(f"There is no file or folder {name}. Check the path.")
-        matches = dict.fromkeys(map(Path, found))  # ** matches folders and their files too
-        paths += (match for match in matches if matches.keys().isdisjoint(match.parents))
-    sources = []
-    for path in paths:
-        if not path.is_dir() and not path.is_file():
-            raise InputError(f"{path} is no ordinary file. Save the input to a file first.")
-        sources += _in_folder(path, options, out) if path.is_dir() else [Source(path, options)]
-    return sources
+PARQUET_BATCH_BYTES = 1 << 26
 
 
 def read_source(source: Source) -> Iterator[pa.Table]:
     """The rows in order, in batches whose columns may differ."""
-    kind = source.options.input_format or _format_of(source.path)
+    kind = source.options.input_format or find_format(source.path)
     if kind is None and not source.members:
         raise source.error(f"unknown kind of file. Give --input-format: {', '.join(READERS)}.")
     empty_rows = 0
     try:
         for table in (_read_members if source.members else READERS[str(kind)])(source):
+            source.check_width(table.num_columns)
             if any(map(_is_too_long, table.columns)):
                 raise source.too_long()
             # In a single column, an empty row is a blank document.
             is_grid = kind in GRIDS and table.num_columns > 1 and not source.members
-            filled = _without_empty_rows(table) if is_grid else table
+            filled = _drop_empty_rows(table) if is_grid else table
             empty_rows += len(table) - len(filled)
-            yield filled
-    except PermissionError:
+            yield _add_partition(filled, source)
+    except (PermissionError, MemoryError):
         raise
-    except (OSError, EOFError, lzma.LZMAError, pa.ArrowInvalid) as error:
+    except (OSError, EOFError, UnicodeError, lzma.LZMAError, pa.ArrowException) as error:
         raise source.error(
             f"it is cut short, damaged or not what its name says ({error}). Export it again."
         ) from None
@@ -84,7 +54,7 @@ def read_source(source: Source) -> Iterator[pa.Table]:
         source.remark(f"rows with no cell filled are not counted: {empty_rows:,}.")
 
 
-def _without_empty_rows(table: pa.Table) -> pa.Table:
+def _drop_empty_rows(table: pa.Table) -> pa.Table:
     is_empty = np.ones(len(table), bool)
     for column in table.columns:
         blank = pc.match_substring_regex(as_text(column), r"^\s*$").fill_null(True)
@@ -94,39 +64,12 @@ def _without_empty_rows(table: pa.Table) -> pa.Table:
     return table.filter(~is_empty)
 
 
-def _format_of(path: Path) -> str | None:
-    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
-    return SUFFIXES.get(plain.suffix.lower())
-
-
-def _in_folder(folder: Path, options: ReadOptions, out: Path | None) -> list[Source]:
-    """Its text files as one source, or its tables, whichever it has more of."""
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and path.name != "_SUCCESS"
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
-    if out and folder.resolve() in out.resolve().parents:
-        results = folder / out.resolve().relative_to(folder.resolve())
-        files = [path for path in files if not path.is_relative_to(results)]
-    kinds = {
-        path: options.input_format or (_format_of(path) if path.suffix else "txt") for path in files
-    }
-    texts = [path for path in files if kinds[path] == "txt"]
-    tables = [path for path in files if kinds[path] not in ("txt", None)]
-    taken = texts if len(texts) > len(tables) else tables
-    if not taken:
-        raise InputError(
-            f"{folder} holds no text files or tables. To read any file as text, give "
-            "--input-format txt."
-        )
-    if left := [path.name for path in sorted(set(files) - set(taken))]:
-        log.warning(f"{folder}: {len(left):,} files of other kinds are left out: {listed(left)}.")
-    if taken is texts:
-        return [Source(folder, options, tuple(texts))]
-    return [Source(path, options) for path in tables]
+def _add_partition(table: pa.Table, source: Source) -> pa.Table:
+    for name, value in source.partition.items():
+        if not has_name(table.column_names, name):
+            cell = None if value is None else narrow_type(pa.array([value], TEXT), pa.int64())[0]
+            table = table.append_column(name, pa.repeat(cell, len(table)))
+    return table
 
 
 def _read_members(source: Source) -> Iterator[pa.Table]:
@@ -154,9 +97,17 @@ def _read_lines(source: Source) -> Iterator[pa.Table]:
 
 
 def _read_parquet(source: Source) -> Iterator[pa.Table]:
-    with pq.ParquetFile(source.seekable(), buffer_size=1 << 20, pre_buffer=False) as file:
+    with (
+        source.open_seekable() as stream,
+        pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file,
+    ):
+        row_bytes = 1.0
+        for group in map(file.metadata.row_group, range(file.num_row_groups)):
+            row_bytes = max(row_bytes, group.total_byte_size / max(group.num_rows, 1))
+            for chunk in map(group.column, range(group.num_columns)):
+                source.check_growth(chunk.total_compressed_size, chunk.total_uncompressed_size)
         yield file.schema_arrow.empty_table()
-        for batch in file.iter_batches(BATCH_ROWS):
+        for batch in file.iter_batches(min(BATCH_ROWS, int(PARQUET_BATCH_BYTES / row_bytes) + 1)):
             yield pa.table(batch)
 
 

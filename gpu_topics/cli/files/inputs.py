@@ -7,9 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from gpu_topics.cli.files.cells import TEXT, as_text
-from gpu_topics.cli.files.columns import find_column, folded, guess_text_column, is_text
-from gpu_topics.cli.files.formats import find_sources, read_source
+from gpu_topics.cli.files.columns import find_column, fold_name, guess_text_column, is_text
+from gpu_topics.cli.files.formats import read_source
 from gpu_topics.cli.files.options import ReadOptions
+from gpu_topics.cli.files.paths import find_sources
 from gpu_topics.cli.files.source import Source
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log, progress_bar
@@ -70,7 +71,7 @@ class Inputs:
 
     def batches(self) -> Iterator[pa.Table]:
         tables = self._kept or (table for source in self.sources for table in read_source(source))
-        return (self._conformed(table) for table in tables if len(table))
+        return (self._conform_table(table) for table in tables if len(table))
 
     def table(self) -> pa.Table:
         return pa.concat_tables(self.batches())
@@ -90,6 +91,7 @@ class Inputs:
                     if not (is_text(known.type) and is_text(field.type)):
                         source.remark_on_type(field.name)
                 seen.add(key)
+            source.check_width(len(self._fields))
             if self.row_count < SAMPLE_ROWS:
                 self._sample.append(table.slice(0, SAMPLE_ROWS))
             if self._kept is not None:
@@ -102,13 +104,15 @@ class Inputs:
         if name is not None:
             return self.column(name, "--text-column")
         try:
-            at = guess_text_column(pa.concat_tables(map(self._conformed, self._sample)), not_text)
+            at = guess_text_column(
+                pa.concat_tables(map(self._conform_table, self._sample)), not_text
+            )
         except InputError as error:
             raise self.sources[0].error(str(error)) from None
         log.info(f"The documents are in the column {self.schema.names[at]!r}.")
         return at
 
-    def _conformed(self, table: pa.Table) -> pa.Table:
+    def _conform_table(self, table: pa.Table) -> pa.Table:
         own = dict(zip(_keys(table), table.columns, strict=True))
         columns = []
         for key, field in self._fields.items():
@@ -121,6 +125,6 @@ class Inputs:
 
 def _keys(table: pa.Table) -> Iterator[Key]:
     before: Counter[str] = Counter()
-    for name in map(folded, table.column_names):
+    for name in map(fold_name, table.column_names):
         yield name, before[name]
         before[name] += 1

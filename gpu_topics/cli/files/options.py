@@ -42,6 +42,8 @@ class ReadOptions:
         Option(metavar="MARK", callback=_one_character, help="Such as ';' or tab. Else detected."),
     ] = None
     no_quotes: Annotated[
-        bool, Option("--no-quotes", help="Quotes in the CSV or TSV are ordinary characters.")
-    ] = False
+        bool | None,
+        Option("--no-quotes/--quotes", help="Quotes are ordinary characters, or enclose cells."),
+    ] = None
+    no_header: Annotated[bool, Option("--no-header", help="The first row is data.")] = False
     sheet: Annotated[str | None, Option(metavar="NAME", help="Which sheet of a workbook.")] = None

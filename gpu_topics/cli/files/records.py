@@ -4,16 +4,17 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
-from gpu_topics.cli.files.cells import TEXT, narrowed
-from gpu_topics.cli.files.columns import listed
-from gpu_topics.cli.files.source import BATCH_CHARACTERS, BATCH_ROWS, Source
+from gpu_topics.cli.files.cells import TEXT, narrow_type
+from gpu_topics.cli.files.columns import list_names
+from gpu_topics.cli.files.source import BATCH_CHARACTERS, BATCH_ROWS, LINE_LIMIT, Source
 from gpu_topics.runtime.errors import InputError
 
 NESTING_LIMIT = 100
+CELLS_PER_VALUE = 200
 ONE_LINE_RECORDS = re.compile(r'\s*[{"].*[}"][ \t]*\n\s*[{"]')
 NOTHING = type(None)
 
@@ -33,7 +34,7 @@ def read_json(source: Source, has_lines: bool = False) -> Iterator[pa.Table]:
         block = stream.read(BATCH_CHARACTERS)
         is_list = block.lstrip().startswith("[")
         if is_list or not (has_lines or ONE_LINE_RECORDS.match(block) or not block.strip()):
-            records = _records_in(_decode(block + stream.read(), source), source)
+            records = _records_in(_decode(_read_rest(block, stream, source), source), source)
             for start in range(0, len(records), BATCH_ROWS):
                 yield _table(records[start : start + BATCH_ROWS], source)
             return
@@ -47,6 +48,17 @@ def read_json(source: Source, has_lines: bool = False) -> Iterator[pa.Table]:
             block = source.read_block(stream, BATCH_CHARACTERS)
     if blank:
         source.remark(f"blank lines are not counted as rows: {blank:,}.")
+
+
+def _read_rest(start: str, stream: IO[str], source: Source) -> str:
+    """Stops early at a string that is far too long."""
+    blocks, unquoted = [start], 0
+    while block := stream.read(BATCH_CHARACTERS):
+        unquoted = 0 if '"' in block.replace('\\"', "") else unquoted + len(block)
+        if unquoted > LINE_LIMIT:
+            raise source.too_long()
+        blocks.append(block)
+    return "".join(blocks)
 
 
 def _decode_lines(lines: list[str], source: Source, lines_read: int) -> list[Any]:
@@ -89,7 +101,9 @@ def _records_in(value: Any, source: Source) -> list[Any]:
         )
     key, records = lists[0]
     if others := [other for other, _ in members if other != key]:
-        source.remark(f"the rows are those under {key!r}; left out beside it: {listed(others)}.")
+        source.remark(
+            f"the rows are those under {key!r}; left out beside it: {list_names(others)}."
+        )
     return records
 
 
@@ -106,8 +120,17 @@ def _table(records: list[Any], source: Source) -> pa.Table:
     rows = list(map(dict, records))
     if sum(map(len, rows)) < sum(map(len, records)):
         keys = next([key for key, _ in pairs] for pairs in records if len(dict(pairs)) < len(pairs))
-        raise source.error(f"a record has a key twice, among {listed(keys)}. Rename one of them.")
+        raise source.error(
+            f"a record has a key twice, among {list_names(keys)}. Rename one of them."
+        )
     names = list(dict.fromkeys(chain.from_iterable(rows))) or ["text"]
+    source.check_density(
+        len(rows) * len(names),
+        CELLS_PER_VALUE * sum(map(len, rows)),
+        f"{len(rows):,} records have {len(names):,} different keys, and each key is a column. "
+        "Move the keys that vary into one nested object.",
+    )
+    source.check_width(len(names))
     columns = [_column(list(map(dict.get, rows, repeat(name))), name, source) for name in names]
     return pa.table(columns, names)
 
@@ -117,7 +140,7 @@ def _column(values: Sequence[Any], name: str, source: Source) -> pa.Array:
     if kinds <= {bool}:
         return pa.array(values)
     if kinds == {bytes}:
-        numbers = narrowed(pa.array(values, TEXT), pa.int64(), pa.float64())
+        numbers = narrow_type(pa.array(values, TEXT), pa.int64(), pa.float64())
         if numbers.type == TEXT:
             source.remark_on_type(name)
         return numbers

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from gpu_topics.cli.files.cells import TEXT, as_text
 from gpu_topics.cli.files.source import BATCH_ROWS
 
-FORMULA = r"^[=+\-@]"
-NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%?$"
+FORMULA = r"^[\pC\pZ]*[=+\-@＝＋－＠]"  # spreadsheets skip blanks and control characters
+NUMBER = r"^ *[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%?$"
 
 
 def write_table(tables: Iterable[pa.Table], path: Path) -> None:
@@ -41,11 +41,11 @@ def write_csv(tables: Iterable[pa.Table], file: IO[bytes]) -> None:
 
 
 def _write_rows(columns: list[pa.Array], file: IO[bytes]) -> None:
-    cells = pa.table({str(at): _for_spreadsheets(column) for at, column in enumerate(columns)})
+    cells = pa.table({str(at): _guard_formulas(column) for at, column in enumerate(columns)})
     pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
-def _for_spreadsheets(column: pa.Array) -> pa.Array:
+def _guard_formulas(column: pa.Array) -> pa.Array:
     """With an apostrophe before each text that a spreadsheet would run as a formula."""
     if pa.types.is_integer(column.type):
         return column
