@@ -11,11 +11,9 @@ from scipy.special import betainc, ndtri, xlogy
 from gpu_topics.analysis.examples import choose_examples
 from gpu_topics.analysis.periods import split_periods
 from gpu_topics.runtime.arrays import batches
-from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.topics.result import Topics
 
 LEAST_ODDS = 1.5  # among a million documents, far smaller changes are certain but of no interest
-MOST_PERIODS = 20_000
 BLOCK_CELLS = 1 << 20
 
 
@@ -40,10 +38,6 @@ def find_bursts(
     """
     periods = split_periods(times, freq)
     count = len(periods.starts)
-    if count > MOST_PERIODS:
-        raise ArgumentError(
-            "freq", f"gives {count:,} periods, and the most is {MOST_PERIODS:,}. Give a longer one."
-        )
     counts = _count_votes(topics, periods.of_row, count)
     lengths = np.unique(np.rint(np.sqrt(2) ** np.arange(30))).astype(int)
     lengths = lengths[lengths <= count // 2]

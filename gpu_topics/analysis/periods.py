@@ -12,6 +12,7 @@ from gpu_topics.runtime.errors import ArgumentError
 
 UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 USUAL_PERIODS = 750  # two years by the day
+MOST_PERIODS = 20_000
 LEAST_DAYS = 4  # with fewer, days say too little; with more, hours show only the daily rhythm
 
 
@@ -29,8 +30,15 @@ def split_periods(times: pd.Series, freq: Any = None) -> Periods:
         freq: For dates, a name such as "week" or a pandas frequency such as "6h"; for numbers, a
             width. By default the shortest unit that gives few enough periods.
     """
-    if times.dtype.kind != "M":
-        return _split_numbers(times.astype(np.float64 if times.hasnans else times.dtype), freq)
+    periods = (_split_dates if times.dtype.kind == "M" else _split_numbers)(times, freq)
+    if (count := len(periods.starts)) > MOST_PERIODS:
+        raise ArgumentError(
+            "freq", f"gives {count:,} periods, and the most is {MOST_PERIODS:,}. Give a longer one."
+        )
+    return periods
+
+
+def _split_dates(times: pd.Series, freq: Any) -> Periods:
     dates = pd.DatetimeIndex(times).tz_localize(None)
     if freq is None:
         known = dates.dropna()

@@ -64,7 +64,7 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Find topics; write the tables, the model and a report."""
-    from gpu_topics.cli import documents, jobs, models, printing, runs
+    from gpu_topics.cli import answers, documents, jobs, models, printing, runs
 
     jobs.check(job, fitting.model, embeddings)
     run = runs.Run(out, tables, overwrite)
@@ -73,8 +73,9 @@ def fit(
     model = models.new_model(fitting, compute)
     with jobs.running(model, job, fitting.model == "bertopic" and embeddings is None):
         models.fit(model, docs)
-    run.write(model, docs, models.fitted_topics(model))
+    found = run.write(model, docs, models.fitted_topics(model))
     printing.summarize(model.result_)
+    answers.summarize(found)
 
 
 @app.command()
@@ -116,15 +117,16 @@ def update(
     overwrite: Overwrite = False,
 ) -> None:
     """Add documents to a saved model; known topics keep their ids."""
-    from gpu_topics.cli import documents, models, printing, runs
+    from gpu_topics.cli import answers, documents, models, printing, runs
 
-    run = runs.Run(out, tables, overwrite)
+    run = runs.Run(out, tables, overwrite, is_update=True)
     model = models.saved_model(model_path, compute)
     docs = documents.read(inputs, reading, embeddings, reporting, out)
     run.check_against(docs)
     new = models.update(model, docs)
-    run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
+    found = run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
     printing.say_what_is_new(model.result_, new)
+    answers.summarize(found)
 
 
 @app.command()

@@ -8,17 +8,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpu_topics.analysis.columns import Outcome, check_known, read_outcome
+from gpu_topics.analysis.periods import split_periods
 from gpu_topics.analysis.timestamps import parse_timestamps
 from gpu_topics.cli.files.cells import as_text
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
 from gpu_topics.cli.options import ReportOptions
 from gpu_topics.corpus import as_texts
-from gpu_topics.runtime.errors import InputError
+from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import log
 
 PARQUET = (".parquet", ".pq")
 REPORTED_ROWS = 50_000  # of an input that this process never holds
+COLUMN_OF_OPTION = {
+    "time_format": "time_column",
+    "freq": "time_column",
+    "class_separator": "class_column",
+    "positive": "outcome_column",
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,9 @@ class Documents:
     classes: Any = None
     include_text: bool = True
     streamed: Inputs | None = None  # Parquet that workers read; the rest is then a sample of it
+    rows: np.ndarray | None = None  # of that sample
+    outcome: Outcome | None = None
+    freq: str | None = None
 
     def to_fit(self) -> Any:
         if self.streamed is None:
@@ -50,24 +61,34 @@ def read(
     out: Path,
     has_workers: bool = False,
 ) -> Documents:
-    time_column, class_column = reporting.time_column, reporting.class_column
-    if reporting.time_format and not time_column:
-        raise InputError("--time-format needs a --time-column to apply to.")
-    not_text = [*filter(None, (time_column, class_column))]
+    given = vars(reporting)
+    for option, column in COLUMN_OF_OPTION.items():
+        if given[option] is not None and not given[column]:
+            raise InputError(
+                f"{spell_argument(option)} needs {spell_argument(column)} to apply to."
+            )
+    not_text = [given[column] for column in sorted({*COLUMN_OF_OPTION.values()}) if given[column]]
     inputs = Inputs(names, reading, keep=not has_workers, out=out, not_text=not_text)
     is_streamed = has_workers and all(path.suffix.lower() in PARQUET for path in inputs.paths)
     if has_workers and not is_streamed:
         log.info("This process holds the rows and sends out their texts. Workers read Parquet.")
-    table = _sample(inputs) if is_streamed else inputs.table()
+    rows = _choose_sample(inputs.row_count) if is_streamed else None
+    table = inputs.table() if rows is None else _take_rows(inputs, rows)
     title = reporting.title or f"Topics in {', '.join(Path(n).resolve().name for n in names[:3])}"
     if len(table) < inputs.row_count:
         title += f" (a sample of {len(table):,} of {inputs.row_count:,} rows)"
-    timestamps = classes = None
-    if time_column is not None:
-        times = table.column(inputs.column(time_column, "--time-column"))
+    timestamps = classes = outcome = None
+    if reporting.time_column is not None:
+        times = table.column(inputs.column(reporting.time_column, "--time-column"))
         timestamps = parse_timestamps(times, reporting.time_format)
-    if class_column is not None:
-        classes = as_texts(as_text(table[inputs.column(class_column, "--class-column")]))
+        check_known(timestamps.notna().to_numpy(), len(table), "timestamps")
+        split_periods(timestamps, reporting.freq)  # so that a wrong --freq shows before the fit
+    if reporting.class_column is not None:
+        classes = as_texts(as_text(table[inputs.column(reporting.class_column, "--class-column")]))
+    if reporting.outcome_column is not None:
+        values = table.column(inputs.column(reporting.outcome_column, "--outcome-column"))
+        outcome = read_outcome(values, reporting.positive)
+        check_known(~np.isnan(outcome.values), len(table), "outcomes")
     log.info(f"Read {inputs.row_count:,} rows.")
     return Documents(
         table,
@@ -79,12 +100,17 @@ def read(
         classes,
         not reporting.no_text,
         inputs if is_streamed else None,
+        rows,
+        outcome,
+        reporting.freq,
     )
 
 
-def _sample(inputs: Inputs) -> pa.Table:
-    count = inputs.row_count
-    rows = np.sort(np.random.default_rng(0).choice(count, min(count, REPORTED_ROWS), replace=False))
+def _choose_sample(count: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).choice(count, min(count, REPORTED_ROWS), replace=False))
+
+
+def _take_rows(inputs: Inputs, rows: np.ndarray) -> pa.Table:
     parts, done = [], 0
     for table in inputs.batches():
         parts.append(table.take(rows[(rows >= done) & (rows < done + len(table))] - done))

@@ -123,13 +123,27 @@ class TableOptions:
 @dataclass(frozen=True)
 class ReportOptions:
     time_column: Annotated[
-        str | None, Option(metavar="NAME", help="Dates, for trends in the report.")
+        str | None, Option(metavar="NAME", help="Dates, for trends and bursts.")
     ] = None
     time_format: Annotated[
         str | None, Option(metavar="FORMAT", help="How the dates are written, such as %d/%m/%Y.")
     ] = None
+    freq: Annotated[
+        str | None,
+        Option(metavar="PERIOD", help="What bursts count by: day, week, month or like 6h."),
+    ] = None
     class_column: Annotated[
         str | None, Option(metavar="NAME", help="Groups to compare in the report.")
+    ] = None
+    class_separator: Annotated[
+        str | None, Option(metavar="TEXT", help="What stands between a document's several classes.")
+    ] = None
+    outcome_column: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A rating, a flag or two classes, to find what drives it."),
+    ] = None
+    positive: Annotated[
+        str | None, Option(metavar="VALUE", help="The class in --outcome-column to explain.")
     ] = None
     title: Annotated[str | None, Option(metavar="TEXT", help="The report's heading.")] = None
     no_text: Annotated[

@@ -1,11 +1,13 @@
-"""A run's folder: the two tables, the model and the report."""
+"""A run's folder: the tables, the model and the report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from gpu_topics.cli import answers
 from gpu_topics.cli.destinations import check_free, check_not_inputs
 from gpu_topics.cli.documents import Documents
 from gpu_topics.cli.files.writing import write_table
@@ -23,8 +25,11 @@ REPORT = "report.html"
 class Run:
     """Creating one checks that the folder can take it. Other files there are never touched."""
 
-    def __init__(self, folder: Path, options: TableOptions, overwrite: bool) -> None:
+    def __init__(
+        self, folder: Path, options: TableOptions, overwrite: bool, is_update: bool = False
+    ) -> None:
         self.folder, self.options = folder, options
+        self.overwrite, self.is_update = overwrite, is_update
         self.model, self.report = self.folder / MODEL, self.folder / REPORT
         self.documents, self.topics = self._tables(options.format or "csv")
         is_earlier_run = is_model(self.model)
@@ -33,22 +38,32 @@ class Run:
         other_format = self._tables("csv" if options.format == "parquet" else "parquet")
         # An earlier run's tables in the other format would no longer match the model.
         self.stale = [self.report, *(other_format if is_earlier_run else ())]
+        paths = (folder / f"{name}.{kind}" for name in answers.NAMES for kind in ("csv", "parquet"))
+        self.stale += [path for path in paths if is_earlier_run and answers.is_answer_file(path)]
         self.files = [self.documents, self.topics, *self.stale]
         check_free([*self.files, self.model], overwrite, folder=self.model)
 
     def check_against(self, docs: Documents) -> None:
-        check_not_inputs(self.files, docs.paths)
+        wanted = [self._answer_path(name) for name in answers.list_wanted(docs, self.is_update)]
+        check_free([self.topics, *wanted], self.overwrite)
+        check_not_inputs([*self.files, *wanted], docs.paths)
         check_columns(docs.table.column_names, self.options, self.options.format == "parquet")
 
-    def write(self, model: Any, docs: Documents, assigned: Assigned) -> None:
+    def write(self, model: Any, docs: Documents, assigned: Assigned) -> answers.Answers:
         """An earlier run stays whole until the new tables and model are all on disk."""
-        with replacing(self.documents) as documents, replacing(self.topics) as topics:
-            write_table(self._labelled(model, docs, assigned), documents)
-            write_table([topic_table(model.result_)], topics)
+        found = answers.find_answers(model.result_, docs, self.is_update)
+        tables: dict[Path, Iterable[pa.Table]] = {
+            self.documents: self._labelled(model, docs, assigned),
+            self.topics: [topic_table(model.result_)],
+            **{self._answer_path(name): [answers.as_file_table(t)] for name, t in found.items()},
+        }
+        with ExitStack() as stack:
+            for path, batches in tables.items():
+                write_table(batches, stack.enter_context(replacing(path)))
             model.save(self.model)
-        for path in self.stale:
+        for path in set(self.stale) - tables.keys():
             path.unlink(missing_ok=True)
-        log.info(f"Wrote {self.documents}, {self.topics} and {self.model}.")
+        log.info(f"Wrote {', '.join(map(str, tables))} and {self.model}.")
         try:
             write_report(model, docs, self.report)
         except BaseException:
@@ -57,6 +72,10 @@ class Run:
                 "`gpu-topics report` makes it without another fit."
             )
             raise
+        return found
+
+    def _answer_path(self, name: str) -> Path:
+        return self.topics.with_stem(name)
 
     def _labelled(self, model: Any, docs: Documents, assigned: Assigned) -> Iterator[pa.Table]:
         done = 0

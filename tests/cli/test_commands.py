@@ -96,7 +96,7 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
     assert {(row[4], row[5]) for row in documents[1:]} == {tuple(row[:2]) for row in topics[1:]}
     assert {int(row[0]): int(row[2]) for row in topics[1:]} == model.topic_sizes_
     assert "Spring" in (home / "run/report.html").read_text("utf-8")
-    assert len(list((home / "run").iterdir())) == 4
+    assert len(list((home / "run").iterdir())) == 5
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
         ("fit ../tickets.csv --out out --text-column txt", "one of these: 'id', 'day', 'queue'"),
         ("fit ../tickets.csv --out out --class-column team", "Give --class-column one of"),
         ("fit ../tickets.csv --out out --time-column day", "--time-format %d/%m/%Y"),
-        ("fit ../tickets.csv --out out --time-format %Y", "needs a --time-column"),
+        ("fit ../tickets.csv --out out --time-format %Y", "needs --time-column"),
         ("fit ../tickets.csv --out ../run", "exists. Choose another --out, or pass --overwrite"),
         ("fit ../tickets.csv --out ../tickets.npy/run", "Cannot write in"),
         ("fit ../run/documents.csv --out out --text-column body", "--column-prefix new_"),
@@ -197,7 +197,7 @@ def test_update_says_what_is_new_and_keeps_the_ids(run, home):
     before = contents(home / "run")
     printed = run("update ../run later.csv --embeddings later.npy --out next").out
     assert "New topics: 1." in printed
-    assert theme_words(5) >= set(printed.splitlines()[-1].replace(",", "").split()[3:6])
+    assert theme_words(5) >= set(printed.splitlines()[2].replace(",", "").split()[3:6])
     known = topics_of(home / "run/documents.csv")[TRAINING.labels.tolist().index(0)]
     assert topics_of("next/documents.csv") == np.where(later.labels == 0, known, 3).tolist()
     assert contents(home / "run") == before and Path("next/report.html").exists()
