@@ -54,3 +54,21 @@ def test_tensor_core_headers_are_found(holder, tmp_path, monkeypatch):
     )
     monkeypatch.setattr("shutil.which", lambda name: tmp_path / "toolkit" / "bin" / name)
     assert compiler._tensor_core_include.__wrapped__() == (f"-I{include}",)
+
+
+def test_quick_compilation_is_undone_and_obeys_the_user(monkeypatch):
+    import cupy
+
+    def settings():
+        return cupy.cuda.compiler._use_pch, cupy._core.get_reduction_accelerators()
+
+    names, before = ("CUPY_NVRTC_USE_PCH", "CUPY_ACCELERATORS"), settings()
+    for name in names:
+        monkeypatch.delenv(name, raising=False)
+    with compiler.quick_compilation(cupy):
+        assert settings() == (True, [])
+    assert settings() == before
+    for name in names:
+        monkeypatch.setenv(name, "")
+    with compiler.quick_compilation(cupy):
+        assert settings() == before

@@ -59,12 +59,14 @@ cuda = Mirror(
     Device=Device,
     runtime=runtime,
     memory=memory,
+    compiler=real_cupy.cuda.compiler,
     nvrtc=Mirror(real_cupy.cuda.nvrtc, getVersion=lambda: (13, 0)),
     get_allocator=real_cupy.cuda.get_allocator,
     set_allocator=real_cupy.cuda.set_allocator,
 )
 cupy = dense_module(
     __version__=real_cupy.__version__,
+    _core=real_cupy._core,
     cuda=cuda,
     RawModule=RawModule,
     get_default_memory_pool=lambda: pool,

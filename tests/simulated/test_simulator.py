@@ -174,7 +174,7 @@ REFUSED_BY_CUPY = [
     ("xp.linalg.qr(xp.eye(2, dtype=np.float16))", TypeError),
     ("sparse.csr_matrix((ids, ids, xp.asarray([0, 3])), (1, 4))", ValueError),
     ("sparse.csr_matrix((np.ones(3), ids, xp.asarray([0, 3])), (1, 4))", ValueError),
-    ("matrix.astype(np.float16).sum()", (TypeError, ValueError)),
+    ("sparse.csr_matrix((x[:3].astype('f2'), ids, xp.asarray([0, 3])), (1, 4))", ValueError),
     ("sparse.lil_matrix", AttributeError),
 ]
 SILENT_ON_A_GPU = [

@@ -1,10 +1,13 @@
 """Where the CUDA sources are, and the options that NVRTC compiles them with."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel holds the sources inside the package, a checkout beside it.
@@ -26,6 +29,27 @@ def kernel_source(file: str) -> str:
 def compile_options(macros: Mapping[str, int]) -> tuple[str, ...]:
     defines = (f"-D{name}={int(value)}" for name, value in sorted(macros.items()))
     return ("-std=c++17", *_tensor_core_include(), *defines)
+
+
+@contextmanager
+def quick_compilation(cupy: Any) -> Iterator[None]:
+    """Within this context CuPy compiles its own kernels, 200 in a first fit, in half the time.
+
+    It parses their headers once, and does without CUB's block reductions, which take over a second
+    each to compile. The reductions that CuPy has compiled ahead of time stay in use. Its public
+    switches are environment variables that act at import, and a user who sets them is obeyed.
+    """
+    compiler, core = cupy.cuda.compiler, cupy._core
+    before = getattr(compiler, "_use_pch", False), core.get_reduction_accelerators()
+    if "CUPY_NVRTC_USE_PCH" not in os.environ:
+        compiler._use_pch = True
+    if "CUPY_ACCELERATORS" not in os.environ:
+        core.set_reduction_accelerators([])
+    try:
+        yield
+    finally:
+        compiler._use_pch = before[0]
+        core.set_reduction_accelerators(before[1])
 
 
 @cache

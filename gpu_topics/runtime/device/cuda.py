@@ -16,7 +16,7 @@ from gpu_topics.runtime.device.base import (
     is_tensor,
     plain_tensor,
 )
-from gpu_topics.runtime.device.compiler import compile_options, kernel_source
+from gpu_topics.runtime.device.compiler import compile_options, kernel_source, quick_compilation
 
 Shape = int | tuple[int, ...]
 
@@ -188,7 +188,7 @@ class CudaDevice(Device):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with self.xp.cuda.Device(self.index), self._active_in_torch():
+        with self.xp.cuda.Device(self.index), self._active_in_torch(), quick_compilation(self.xp):
             yield
 
     def _active_in_torch(self) -> AbstractContextManager[Any]:
