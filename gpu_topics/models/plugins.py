@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from gpu_topics.clustering.discovery import DiscoverySettings
+from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.runtime.progress import log
 from gpu_topics.terms import TermSettings
-from gpu_topics.terms.counter import TermCounter
+from gpu_topics.terms.counter import DEFAULT_PATTERN, TermCounter
 
 LIBRARIES = ("umap", "hdbscan", "fast_hdbscan", "cuml", "sklearn")
 # These change how a library runs, or what else it keeps, but not what it is asked for.
@@ -22,6 +23,7 @@ INCIDENTAL = {
 UMAP_SETTINGS = ("n_neighbors", "n_components", "min_dist", "n_epochs")
 VOCABULARY_LIMITS = ("min_df", "max_df", "max_features")
 WORD_RULES = ("ngram_range", "stop_words", "token_pattern", "lowercase")
+DEFAULT_TOKENIZER = {"analyzer": "word", "tokenizer": None, "token_pattern": DEFAULT_PATTERN}
 
 
 def with_reducer(settings: DiscoverySettings, model: Any) -> DiscoverySettings:
@@ -64,8 +66,20 @@ def term_counter(defaults: TermSettings, vectorizer: Any) -> TermCounter:
     if vectorizer is None:
         return TermCounter(defaults)
     _require(vectorizer, "vectorizer_model", "build_analyzer")
+    own_range = getattr(vectorizer, "ngram_range", None)
+    if defaults.ngram_range not in ((1, 1), own_range and tuple(own_range)):
+        log.warning(
+            f"n_gram_range={defaults.ngram_range} has no effect: vectorizer_model decides the "
+            f"terms, and its ngram_range is {own_range}. Set the range on the vectorizer."
+        )
+    # The default tokenizer would take a whole Chinese sentence for one word.
+    segments = defaults.has_current_rules and all(
+        getattr(vectorizer, name, ...) == value for name, value in DEFAULT_TOKENIZER.items()
+    )
+    defaults = replace(defaults, segment_unspaced=segments, count_wordless=False)
     given = _stock_parameters(vectorizer, "CountVectorizer", {*VOCABULARY_LIMITS, *WORD_RULES})
     if given is None:
+        refuse_entries(defaults)
         limits = {
             name: getattr(vectorizer, name, getattr(defaults, name)) for name in VOCABULARY_LIMITS
         }
@@ -75,6 +89,17 @@ def term_counter(defaults: TermSettings, vectorizer: Any) -> TermCounter:
     chosen = {name: given[name] for name in (*VOCABULARY_LIMITS, *WORD_RULES)}
     chosen["stop_words"] = tuple(vectorizer.get_stop_words() or ())
     return TermCounter(replace(defaults, **chosen))
+
+
+def refuse_entries(settings: TermSettings) -> None:
+    """For a vectorizer that runs its own code, which knows nothing of the user's lists."""
+    for name in ("extra_stop_words", "keep_words"):
+        if getattr(settings, name):
+            raise ArgumentError(
+                name,
+                "cannot change the words of a vectorizer_model that runs its own code. Leave one "
+                "of the two out, or use the vectorizer's own stop_words.",
+            )
 
 
 def takes_labels(model: Any) -> bool:

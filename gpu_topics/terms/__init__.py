@@ -13,6 +13,7 @@ from gpu_topics.terms.languages import (
     needs_multilingual_encoder,
     resolve_languages,
 )
+from gpu_topics.terms.learning import learn_settings
 from gpu_topics.terms.negations import list_negations
 from gpu_topics.terms.segmenters import space_words
 from gpu_topics.terms.settings import TermSettings
@@ -27,6 +28,7 @@ __all__ = [
     "count_terms",
     "detect_languages",
     "find_terms",
+    "learn_settings",
     "list_negations",
     "list_stop_words",
     "merge_counts",

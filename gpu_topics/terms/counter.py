@@ -1,7 +1,8 @@
 """Counts terms by our own settings, or by a user's vectorizer where that runs its own code."""
 
-from dataclasses import dataclass
-from typing import Any
+import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,18 @@ from gpu_topics.corpus.lines import (
     RecurringLines,
 )
 from gpu_topics.runtime.errors import InputError
-from gpu_topics.terms import TermCounts, TermSettings, count_known_terms, count_terms, merge_counts
+from gpu_topics.terms import (
+    TermCounts,
+    TermSettings,
+    count_known_terms,
+    count_terms,
+    learn_settings,
+    merge_counts,
+)
+from gpu_topics.terms.learning import choose_sample_rows
+from gpu_topics.terms.words import space_unspaced, widen_pattern
+
+DEFAULT_PATTERN = r"(?u)\b\w\w+\b"  # CountVectorizer's
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,11 @@ class TermCounter:
     vectorizer: Any = None
     needs_vectorizer: bool = False
     lines: RecurringLines = NO_LINES
+
+    def learn_rules(self, texts: pa.Array) -> Self:
+        """With what the word rules learn from the texts of a fit."""
+        sample = self.lines.strip(texts.take(choose_sample_rows(len(texts))))
+        return replace(self, settings=learn_settings(self.settings, sample))
 
     def learn(
         self, texts: pa.Array, copies: np.ndarray | None = None, chunks: Chunks | None = None
@@ -56,11 +73,19 @@ class TermCounter:
             )
         return self.vectorizer
 
+    def prepare_vectorizer(self, texts: pa.Array) -> tuple[Any, list[str]]:
+        """The user's vectorizer and the documents to give it."""
+        vectorizer = self.own_vectorizer()
+        if self.settings.segment_unspaced:
+            vectorizer, texts = copy.copy(vectorizer), space_unspaced(texts, self.settings)
+            vectorizer.token_pattern = widen_pattern(DEFAULT_PATTERN)
+        return vectorizer, texts.to_pylist()
+
     def _vectorize(self, texts: pa.Array, vocabulary: Any) -> TermCounts:
         from sklearn.feature_extraction.text import CountVectorizer
 
-        analyzer = self.own_vectorizer().build_analyzer()
-        documents = texts.to_pylist()
+        vectorizer, documents = self.prepare_vectorizer(texts)
+        analyzer = vectorizer.build_analyzer()
         if vocabulary is None and not any(map(analyzer, documents)):
             return TermCounts(csr_matrix((len(texts), 0), dtype=np.int32), texts[:0])
         binary = getattr(self.vectorizer, "binary", False)

@@ -1,4 +1,4 @@
-"""Document-term counts: n-grams, one column for a singular and its plural, and pruning."""
+"""Document-term counts: n-grams, one column for all the forms of a word, and pruning."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -17,9 +17,12 @@ from gpu_topics.corpus.chunks import (
     string_buffers,
 )
 from gpu_topics.runtime.threads import map_threads
-from gpu_topics.terms.plurals import SPACE, term_keys
+from gpu_topics.terms.keys import term_keys
 from gpu_topics.terms.settings import TermSettings
-from gpu_topics.terms.words import split_words
+from gpu_topics.terms.strings import SPACE, Strings, is_listed, matches
+from gpu_topics.terms.tokens import CODE, normalize_entries
+from gpu_topics.terms.wordless import split_wordless
+from gpu_topics.terms.words import Words, split_clauses
 
 
 class TermCounts(NamedTuple):
@@ -50,8 +53,7 @@ def count_terms(
         copies: How many documents each text stands for. They count towards `min_df`, `max_df`
             and `max_features`; a row of the matrix is still that of one copy.
     """
-    uses = _ngrams(split_words(texts, settings, chunks=chunks), settings.ngram_range)
-    return _learn_terms(uses, settings, copies)
+    return _learn_terms(_list_uses(texts, settings, chunks), settings, copies)
 
 
 def count_known_terms(
@@ -62,21 +64,24 @@ def count_known_terms(
     chunks: Chunks | None = None,
 ) -> csr_matrix:
     """Counts the terms of a fitted vocabulary, or of any part of it, whatever the batch."""
-    return count_known_words(split_words(texts, settings, chunks=chunks), settings, vocabulary)
+    return _count_known(_list_uses(texts, settings, chunks), settings, vocabulary)
 
 
 def count_known_words(
     words: Chunks, settings: TermSettings, vocabulary: pa.LargeStringArray
 ) -> csr_matrix:
     """`count_known_terms` for word sequences, such as windows cut from `split_words`."""
-    uses = _ngrams(words, settings.ngram_range)
+    return _count_known(_ngrams(Words(words, None), settings), settings, vocabulary)
+
+
+def _count_known(uses: _Uses, settings: TermSettings, vocabulary: Strings) -> csr_matrix:
     return _to_matrix(uses, find_terms(uses.spellings, settings, vocabulary), len(vocabulary))
 
 
 def find_terms(
     terms: pa.LargeStringArray, settings: TermSettings, vocabulary: pa.LargeStringArray
 ) -> np.ndarray:
-    """The column of each term in the vocabulary, as singular or plural, or -1 if it has none."""
+    """The column of each term in the vocabulary, in whichever form, or -1 if it has none."""
     found = pc.index_in(term_keys(terms, settings), term_keys(vocabulary, settings))
     return found.fill_null(-1).to_numpy()
 
@@ -87,8 +92,7 @@ def merge_counts(
     """Stacks the parts' rows over one vocabulary, and prunes that by `settings`.
 
     If the parts were counted with `settings.unpruned()`, the counts are those of one pass over
-    all texts. Only a term that the parts spell differently may show its other form (singular or
-    plural) than it would then.
+    all texts. Only a term that the parts spell differently may show another of its forms.
     """
     starts = offsets_of([len(part.vocabulary) for part in parts])
     spellings = pa.concat_arrays([part.vocabulary for part in parts])
@@ -102,26 +106,53 @@ def merge_counts(
     return _learn_terms(uses, settings, copies)
 
 
-def _ngrams(words: Chunks, ngram_range: tuple[int, int]) -> _Uses:
-    low, high = ngram_range
+def _list_uses(texts: Strings, settings: TermSettings, chunks: Chunks | None) -> _Uses:
+    words = split_clauses(texts, settings, chunks)
+    uses = _ngrams(words, settings)
+    if not settings.count_wordless:
+        return uses
+    rows, symbols = split_wordless(texts, words.sequences, settings)
+    if len(symbols.ids) == 0:
+        return uses
+    sizes = np.diff(uses.offsets)
+    sizes[rows] = np.diff(symbols.offsets)
+    ids = np.insert(
+        uses.ids, np.repeat(uses.offsets[rows], sizes[rows]), len(uses.spellings) + symbols.ids
+    )
+    spellings = pa.concat_arrays([uses.spellings, symbols.distinct])
+    return _Uses(spellings, ids, offsets_of(sizes))
+
+
+def _ngrams(words: Words, settings: TermSettings) -> _Uses:
+    low, high = settings.ngram_range
+    distinct, word_ids, offsets = words.sequences
     if high == 1:
-        return _Uses(*words)
-    lengths = np.diff(words.offsets)
-    left = np.repeat(words.offsets[1:], lengths) - np.arange(len(words.ids))  # in its document
-    # The n-gram that starts at each word, for each n; -1 where it would cross a document's end.
-    table = np.full((len(words.ids), high - low + 1), -1, np.int32)
-    spellings: list[pa.LargeStringArray] = []
-    grams, ids, starts = words.distinct, words.ids, np.arange(len(words.ids))
+        return _Uses(distinct, word_ids, offsets)
+    clauses = offsets if words.clauses is None else words.clauses
+    left = np.repeat(clauses[1:], np.diff(clauses)) - np.arange(len(word_ids))  # in its clause
+    # "Not working" is two of an n-gram's words. A kept phrase counts whatever its length.
+    width_of_word = np.ones(len(distinct), np.int16)
+    if settings.token_pattern is None:
+        width_of_word += pc.count_substring(distinct, " ").to_numpy().astype(np.int16)
+    is_kept = is_listed(distinct, normalize_entries(settings.keep_words, settings))
+    # The n-gram that starts at each word, for each n; -1 where there is none.
+    table = np.full((len(word_ids), high), -1, np.int32)
+    spellings: list[Strings] = []
+    grams, ids, starts, widths = distinct, word_ids, np.arange(len(left)), width_of_word[word_ids]
     for n in range(1, high + 1):
         if n > 1:
-            fits = left[starts] >= n
-            starts = starts[fits]
-            grams, ids = _join_pairs(grams, ids[fits], words.distinct, words.ids[starts + n - 1])
-        if n >= low:
-            table[starts, n - low] = ids + sum(len(shorter) for shorter in spellings)
-            spellings.append(grams)
-    sizes = np.sum([np.maximum(lengths - n + 1, 0) for n in range(low, high + 1)], axis=0)
-    return _Uses(pa.concat_arrays(spellings), table[table >= 0], offsets_of(sizes))
+            tails = word_ids.take(starts + n - 1, mode="clip") if len(starts) else ids
+            widths = widths + width_of_word[tails]
+            fits = (left[starts] >= n) & (widths <= high)
+            starts, widths = starts[fits], widths[fits]
+            grams, ids = _join_pairs(grams, ids[fits], distinct, tails[fits])
+        counted = (widths >= low) | (n == 1 and is_kept[ids])
+        table[starts, n - 1] = np.where(counted, ids + sum(map(len, spellings)), -1)
+        spellings.append(grams)
+    is_used = table >= 0
+    return _Uses(
+        pa.concat_arrays(spellings), table[is_used], offsets_of(is_used.ravel())[offsets * high]
+    )
 
 
 def _join_pairs(
@@ -175,13 +206,36 @@ def _learn_terms(uses: _Uses, settings: TermSettings, copies: np.ndarray | None)
     terms, best = np.unique(term_of_spelling[rivals], return_index=True)
     shown[terms] = rivals[best]
 
-    shown = shown[totals[shown] > 0]
+    is_lone = _find_lone_codes(uses, term_of_spelling, settings, copies)
+    shown = shown[(totals[shown] > 0) & ~is_lone[: len(shown)]]
     shown = shown[_sort_order(uses.spellings.take(shown))]
     column_of_term = np.full(len(totals), -1, np.int32)
     column_of_term[term_of_spelling[shown]] = np.arange(len(shown))
     matrix = _to_matrix(uses, column_of_term[term_of_spelling], len(shown))
     counts = TermCounts(matrix, uses.spellings.take(shown))
     return _prune(counts, settings, copies)
+
+
+def find_codes(terms: Strings, settings: TermSettings) -> np.ndarray:
+    """Which terms hold a code or a hash, and so count only if several documents share them."""
+    if not settings.has_current_rules or settings.min_df == 0:
+        return np.zeros(len(terms), bool)
+    kept = normalize_entries(settings.keep_words, settings)
+    return matches(terms, CODE) & ~is_listed(terms, kept)
+
+
+def _find_lone_codes(
+    uses: _Uses, term_of_spelling: np.ndarray, settings: TermSettings, copies: np.ndarray | None
+) -> np.ndarray:
+    """By term."""
+    is_code, is_lone = find_codes(uses.spellings, settings), np.zeros(len(uses.spellings), bool)
+    if is_code.any():
+        places = np.flatnonzero(is_code[uses.ids])
+        rows = np.searchsorted(uses.offsets, places, side="right") - 1
+        pairs = np.unique(rows << 32 | term_of_spelling[uses.ids[places]])
+        documents = np.bincount(pairs & 0xFFFFFFFF, None if copies is None else copies[pairs >> 32])
+        is_lone[: len(documents)] = documents == 1
+    return is_lone
 
 
 def _prune(counts: TermCounts, settings: TermSettings, copies: np.ndarray | None) -> TermCounts:

@@ -1,18 +1,22 @@
-"""Which languages a corpus is in: by script, and within a script by function words."""
+"""Which languages a corpus is in: by script, and within a script by py3langid."""
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.runtime.errors import InputError
-from gpu_topics.terms.stop_words import ENGLISH_CONTENT, function_words
+from gpu_topics.terms.stop_words import ENGLISH_CONTENT, function_word_lists, function_words
+from gpu_topics.terms.strings import matches, to_strings
 
 SAMPLE_DOCUMENTS = 2000
 SAMPLE_CHARACTERS = 400
 SMALLEST_SHARE = 0.02  # of the sample, for a language to count
+DOTLESS_I = frozenset({"turkish", "azerbaijani", "crimean tatar"})  # I is the capital of ı
 MULTILINGUAL = "multilingual"  # stands for any language that has no name here
 
 # Each script's languages as name:ISO 639-1 code. The first is assumed where nothing tells.
@@ -21,22 +25,30 @@ SCRIPTS = {
         swedish:sv danish:da norwegian:no finnish:fi polish:pl czech:cs slovak:sk hungarian:hu
         romanian:ro turkish:tr indonesian:id malay:ms vietnamese:vi catalan:ca croatian:hr
         slovenian:sl estonian:et lithuanian:lt latvian:lv albanian:sq galician:gl kurdish:ku
-        tagalog:tl swahili:sw""",
+        tagalog:tl swahili:sw afrikaans:af aragonese:an azerbaijani:az basque:eu breton:br
+        crimean_tatar:crh esperanto:eo faroese:fo frisian:fy ganda:lg hausa:ha igbo:ig
+        haitian_creole:ht icelandic:is irish:ga javanese:jv kinyarwanda:rw latin:la lingala:ln
+        luxembourgish:lb malagasy:mg maltese:mt northern_sami:se northern_sotho:nso nynorsk:nn
+        occitan:oc oromo:om quechua:qu scottish_gaelic:gd shona:sn somali:so sotho:st turkmen:tk
+        uzbek:uz walloon:wa welsh:cy xhosa:xh yoruba:yo zulu:zu""",
     "Han": "chinese:zh",
     "Hiragana": "japanese:ja",
     "Hangul": "korean:ko",
-    "Cyrillic": "russian:ru ukrainian:uk bulgarian:bg serbian:sr macedonian:mk mongolian:mn",
-    "Arabic": "arabic:ar persian:fa urdu:ur",
-    "Devanagari": "hindi:hi marathi:mr",
+    "Cyrillic": """russian:ru ukrainian:uk bulgarian:bg serbian:sr macedonian:mk mongolian:mn
+        bashkir:ba belarusian:be kazakh:kk kyrgyz:ky tajik:tg tatar:tt""",
+    "Arabic": "arabic:ar persian:fa urdu:ur pashto:ps uyghur:ug",
+    "Devanagari": "hindi:hi marathi:mr nepali:ne sanskrit:sa",
     "Greek": "greek:el",
     "Hebrew": "hebrew:he",
     "Thai": "thai:th",
     "Lao": "lao:lo",
     "Khmer": "khmer:km",
     "Myanmar": "burmese:my",
-    "Bengali": "bengali:bn",
+    "Bengali": "bengali:bn assamese:as",
     "Gujarati": "gujarati:gu",
     "Gurmukhi": "punjabi:pa",
+    "Oriya": "odia:or",
+    "Tibetan": "tibetan:bo",
     "Tamil": "tamil:ta",
     "Telugu": "telugu:te",
     "Kannada": "kannada:kn",
@@ -47,7 +59,7 @@ SCRIPTS = {
     "Ethiopic": "amharic:am",
 }
 CODES = {
-    script: dict(entry.split(":") for entry in entries.split())
+    script: dict(entry.replace("_", " ").split(":") for entry in entries.split())
     for script, entries in SCRIPTS.items()
 }
 NAMES = {
@@ -59,6 +71,13 @@ NAMES = {
     "norwegian bokmal": "norwegian",
     "nb": "norwegian",
 }
+# py3langid's labels that are one language for our purposes. A label with no name is MULTILINGUAL.
+SAME_LANGUAGE = {
+    "Latin": {"bs": "hr", "sr": "hr", "pcm": "en", "zxx": "en"},
+    "Arabic": {"ary": "ar", "arz": "ar"},
+}
+LEAST_CHANCE = 0.4  # of a language, for a document to vote
+CLEAR_ODDS = 20  # by which a document must favour a language over those already found
 
 
 def resolve_languages(
@@ -138,52 +157,74 @@ def _tell_apart(sample: pa.LargeStringArray, script: str, fewest: float) -> dict
     Languages are admitted one at a time, each on the documents that it explains clearly better
     than those before it, so a language's close relatives do not come in with it.
     """
-    names = list(CODES[script])
-    if len(names) == 1:
-        return {names[0]: len(sample)}
-    hits = _function_word_hits(sample, names)
-    best = np.zeros(len(sample), int)
-    admitted: list[int] = []
+    default = next(iter(CODES[script]))
+    if len(CODES[script]) == 1 or len(sample) < fewest:
+        return {default: len(sample)}
     fewest = max(fewest, min(2, len(sample) / 5))  # one foreign name is not a language
+    voters = _choose_voters(sample, fewest) if script == "Latin" else sample
+    if len(voters) == 0:
+        return {default: len(sample)}
+
+    names, chances = _rate_languages(voters, script)
+    # Keywords and code fit any language a little, so English is there until another beats it.
+    admitted = [0 if script == "Latin" else int(chances.sum(axis=0).argmax())]
     while True:
-        clear = (hits >= best[:, None] + 2) & (hits == hits.max(axis=1, keepdims=True))
-        votes = clear.sum(axis=0)
+        is_clear = chances.max(axis=1) > CLEAR_ODDS * chances[:, admitted].max(axis=1)
+        is_clear &= chances.max(axis=1) > LEAST_CHANCE
+        votes = np.bincount(chances[is_clear].argmax(axis=1), minlength=len(names))
         if votes.max() < fewest:
             break
         admitted.append(int(votes.argmax()))
-        best = np.maximum(best, hits[:, admitted[-1]])
-
-    documents: Counter[str] = Counter()
-    if admitted:
-        winners = hits[best >= 2][:, admitted].argmax(axis=1)
-        documents.update(names[admitted[winner]] for winner in winners)
-    # Headlines and keywords follow the leading language if it is common, else the default.
-    leader, count = documents.most_common(1)[0] if documents else (names[0], 0)
-    if count < 0.1 * len(sample):
-        # Too terse for two function words to meet in a document: single ones must do.
-        with_any = np.count_nonzero(hits, axis=0)
-        convincing = with_any.max() > max(2 * with_any[0], 0.2 * len(sample), 2)
-        leader = names[with_any.argmax() if convincing else 0]
-    documents[leader] += int(np.sum(best < 2))
-    if set(documents) == {"english"}:
-        accented = pc.match_substring_regex(sample, r"[ß-öø-ɏḀ-ỿ]").true_count
-        if accented > max(0.25 * len(sample), 2):
-            return {MULTILINGUAL: len(sample)}
-    return documents
+    # What no language explains follows the leading one, if that is common.
+    among = chances[:, admitted]
+    documents = np.bincount(
+        among[among.max(axis=1) > LEAST_CHANCE].argmax(axis=1), None, len(admitted)
+    )
+    leader = documents.argmax() if documents.max() > 0.1 * len(sample) else 0
+    documents[leader] += len(sample) - documents.sum()
+    return {names[column]: int(count) for column, count in zip(admitted, documents, strict=True)}
 
 
-def _function_word_hits(sample: pa.LargeStringArray, names: list[str]) -> np.ndarray:
-    """(documents, languages): how many different function words of each a document has."""
+def _count_listed(sample: pa.LargeStringArray, words: Iterable[str]) -> np.ndarray:
+    """How many different ones of the words each text has."""
     chunks = pc.ascii_split_whitespace(pc.replace_substring_regex(sample, "['’]", " "))
-    words = pc.utf8_trim(chunks.flatten(), '.,;:!?¿¡"“”„«»()،؟।').dictionary_encode()
-    pairs = np.unique(pc.list_parent_indices(chunks).to_numpy() << 32 | words.indices.to_numpy())
-    hits = np.empty((len(sample), len(names)), int)
-    for column, name in enumerate(names):
-        telling = function_words(name)
-        if name != "english":
-            telling = telling - function_words("english") - set(ENGLISH_CONTENT.split())
-        listed = np.array(pc.is_in(words.dictionary, pa.array(telling, pa.large_string())))
-        if column > 0 and listed.sum() < min(4, 1 + len(sample)):
-            listed[:] = False  # "Mac OS" or "Los Angeles", however often, is not a language
-        hits[:, column] = np.bincount(pairs[listed[pairs & 0xFFFFFFFF]] >> 32, None, len(sample))
-    return hits
+    found = pc.index_in(pc.utf8_trim(chunks.flatten(), '.,;:!?¿¡"“”„«»()'), to_strings(words))
+    pairs = pc.list_parent_indices(chunks).to_numpy() << 32 | found.fill_null(-1).to_numpy()
+    return np.bincount(np.unique(pairs[pairs >= 0]) >> 32, minlength=len(sample))
+
+
+def _choose_voters(sample: pa.LargeStringArray, fewest: float) -> pa.LargeStringArray:
+    """The Latin-script texts to identify: none in plain English, which is spared the load time."""
+    english, homographs = function_words("english"), ENGLISH_CONTENT.split()
+    others = frozenset().union(*(v for k, v in function_word_lists().items() if k != "english"))
+    has_english = _count_listed(sample, english) > 0
+    own = _count_listed(sample, (word for word in english - others if len(word) > 2))
+    foreign = _count_listed(sample, others.difference(english, homographs))
+    is_long = pc.count_substring_regex(sample, "[a-z]{3,}").to_numpy() > 7
+    is_accented = matches(sample, "[ß-öø-ɏəḀ-ỿ]")
+    is_odd = is_accented | (is_long & ~has_english)
+    is_suspect = (foreign > own + 1) | (is_odd & (own == 0))
+    if is_suspect.sum() < fewest and has_english.mean() > 0.6 and np.mean(own > 0) > 0.3:
+        return sample[:0]
+    # Keywords such as "banana mango kiwi" would pass for any language.
+    is_sentence = matches(sample, r"[a-z][,.?!](?: |$)")
+    return sample.filter(has_english | (foreign > 0) | is_accented | is_sentence)
+
+
+@cache
+def _load_identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def _rate_languages(sample: pa.LargeStringArray, script: str) -> tuple[list[str], np.ndarray]:
+    """The script's languages and MULTILINGUAL, and each text's probability of each."""
+    names = [*CODES[script], MULTILINGUAL]
+    columns = {code: column for column, code in enumerate(CODES[script].values())}
+    columns |= {label: columns[code] for label, code in SAME_LANGUAGE.get(script, {}).items()}
+    identifier, chances = _load_identifier(), np.zeros((len(sample), len(names)))
+    for row, text in enumerate(sample.to_pylist()):
+        for label, chance in identifier.rank(text)[:8]:
+            chances[row, columns.get(label, -1)] += chance
+    return names, chances

@@ -1,21 +1,13 @@
-"""A key that a singular shares with its plural.
+"""The singular of a plural, by its spelling. "Basis" may give "basi" as long as no word is that."""
 
-The key depends on the word alone. So any batch, any partition and any pruned vocabulary agree on
-which words are one term. It is never shown, and need not be a word: "basis" may have the key
-"basi", as long as no other word does.
-"""
-
-from functools import cache, partial
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.corpus.chunks import BLOCK_CHUNKS, map_strings, row_blocks, split_chunks
-from gpu_topics.runtime.threads import map_threads
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.stop_words import function_words
 
-SPACE = pa.scalar(" ", pa.large_string())
 FINAL_S = (r"(..[^s.'])s$", r"\1")  # not in gas, ios, dns or class
 
 # Replacements, applied in order.
@@ -47,6 +39,21 @@ NOT_PLURAL = {
     "portuguese": "país pais mais depois",
 }
 
+# More of them, which version 1 of the rules folded.
+NOT_PLURAL_SINCE = {
+    "english": """
+        hamas securities earnings savings premises proceeds damages manners spectacles remains
+        outskirts headquarters belongings surroundings whereabouts shorts jeans woods
+        barracks congratulations overseas lucas andreas elias jonas
+        tobias douglas dallas vegas honduras bahamas caracas carlos marcos santos lagos davis
+        lewis louis harris dennis morris francis curtis hughes holmes evans hans jacobs
+        walters wills owens simons michaels philips collins brussels orleans kubernetes jenkins
+        postgres adidas mercedes siemens starbucks cannes naples andes alexis
+        """,
+    "spanish": "hamas hamás carlos marcos lucas esposas",
+    "french": "hamas vacances lunettes ciseaux",
+}
+
 # Plurals that the rules miss or get wrong, as singular:plural, or singular+ending.
 IRREGULAR = {
     "english": """
@@ -71,42 +78,29 @@ IRREGULAR = {
 }
 
 
-def term_keys(terms: pa.LargeStringArray, settings: TermSettings) -> pa.LargeStringArray:
-    """Keys that are equal where terms differ only in the number of their words."""
+def fold_plurals(words: pa.LargeStringArray, settings: TermSettings) -> pa.LargeStringArray:
     languages = tuple(language for language in settings.languages if language in RULES)
-    if settings.token_pattern is not None or not languages:
-        return terms
-    keys_of = partial(_word_keys, languages=languages)
-    if settings.ngram_range[1] == 1:
-        return map_strings(keys_of, terms)
-    words = split_chunks(terms)
-    keys = map_strings(keys_of, words.distinct)
-
-    def join_block(rows: slice) -> pa.LargeStringArray:
-        offsets = words.offsets[rows.start : rows.stop + 1]
-        flat = keys.take(words.ids[offsets[0] : offsets[-1]])
-        return pc.binary_join(pa.LargeListArray.from_arrays(offsets - offsets[0], flat), SPACE)
-
-    return pa.concat_arrays(map_threads(join_block, row_blocks(words.offsets, BLOCK_CHUNKS)))
-
-
-def _word_keys(words: pa.LargeStringArray, languages: tuple[str, ...]) -> pa.LargeStringArray:
+    if not languages:
+        return words
     rules = list(dict.fromkeys(rule for language in languages for rule in RULES[language]))
     # A match alone is far quicker than a replacement, and most words match no rule.
     matched = pc.match_substring_regex(words, "(?:" + "|".join(r[:-1] for r, _ in rules) + ")$")
     keys = words.filter(matched)
     for pattern, replacement in rules:
         keys = pc.replace_substring_regex(keys, pattern, replacement)
-    listed, listed_keys = _exceptions(languages)
+    listed, listed_keys = _list_exceptions(languages, settings.version)
     exceptional = listed_keys.take(pc.index_in(pc.ascii_lower(words), listed))
     return pc.coalesce(exceptional, pc.replace_with_mask(words, matched, keys))
 
 
 @cache
-def _exceptions(languages: tuple[str, ...]) -> tuple[pa.LargeStringArray, pa.LargeStringArray]:
+def _list_exceptions(
+    languages: tuple[str, ...], version: int
+) -> tuple[pa.LargeStringArray, pa.LargeStringArray]:
     keys: dict[str, str] = {}
     for language in languages:
         whole = [word for word in function_words(language) if word.endswith("s")]
+        whole += NOT_PLURAL_SINCE.get(language, "").split() if version > 1 else []
         keys |= {word: word for word in [*whole, *NOT_PLURAL.get(language, "").split()]}
         for entry in IRREGULAR.get(language, "").split():
             singular = entry.replace("+", ":").split(":")[0]

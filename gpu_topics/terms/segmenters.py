@@ -1,15 +1,16 @@
 """Words in scripts that are written without spaces."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.corpus.chunks import split_chunks
-from gpu_topics.runtime.errors import spell_argument
+from gpu_topics.terms.chinese import from_code_points, simplify_text, to_code_points
 from gpu_topics.terms.settings import TermSettings
+from gpu_topics.terms.strings import Strings, is_listed, join_sequences, rewrite_where
 
 HAN = r"\p{Han}"
 KANA = r"\p{Hiragana}\p{Katakana}ー\x{3099}\x{309A}"
@@ -19,9 +20,22 @@ SOUTHEAST_ASIAN = {
     "khmer": r"\p{Khmer}",
     "burmese": r"\p{Myanmar}",
 }
+UNSPACED_LANGUAGES = frozenset({"chinese", "japanese", *SOUTHEAST_ASIAN})
+# Their blocks of Unicode, in a form that both RE2 and Python's `re` read, and compile quickly.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\U00020000-\U000323af"
+)
 
 # Whole lines, or a part of one that is longer: this bounds a segmenter's memory.
 PORTION = re.compile(r".{0,20000}\n|.{20000}", re.DOTALL)
+# A Japanese word with its negative ending, which ICU would cut into syllables.
+NEGATED = re.compile("((?:[一-鿿]{1,2}|[ァ-ヺー]{2,12})[ぁ-ゖ]{0,5}?(?:ない|ません|なかった))")
+
+
+def is_japanese(languages: tuple[str, ...]) -> bool:
+    """Whether a run of Han characters is taken for Japanese."""
+    return "japanese" in languages and "chinese" not in languages
 
 
 def script_runs(languages: tuple[str, ...]) -> str:
@@ -30,67 +44,85 @@ def script_runs(languages: tuple[str, ...]) -> str:
     return "|".join(f"[{script}]+" for script in [*east_asian, *SOUTHEAST_ASIAN.values()])
 
 
-def segment(pieces: pa.LargeStringArray, languages: tuple[str, ...]) -> pa.LargeStringArray:
+def space_words(texts: Strings, settings: TermSettings) -> Strings:
+    """The texts as they are written, with spaces around each word of an unspaced script."""
+
+    def space(runs: Strings) -> Strings:
+        is_whole = is_listed(runs, settings.keep_words)
+        return rewrite_where(runs, pa.array(~is_whole), partial(segment, settings=settings))
+
+    return rewrite_runs(cut_out_entries(texts, settings), script_runs(settings.languages), space)
+
+
+def rewrite_runs(texts: Strings, runs: str, rewrite: Callable[[Strings], Strings]) -> Strings:
+    """Puts spaces around the matches of `runs`, and rewrites each distinct one."""
+
+    def rewrite_texts(chosen: Strings) -> Strings:
+        pieces = split_chunks(pc.replace_substring_regex(chosen, runs, r" \0 "))
+        is_run = pc.match_substring_regex(pieces.distinct, runs)
+        return join_sequences(
+            pieces._replace(distinct=rewrite_where(pieces.distinct, is_run, rewrite))
+        )
+
+    return rewrite_where(texts, pc.match_substring_regex(texts, runs), rewrite_texts)
+
+
+def cut_out_entries(texts: Strings, settings: TermSettings) -> Strings:
+    """Puts spaces around the `keep_words` in unspaced scripts, so that no word runs into one."""
+    entries = [e for e in settings.keep_words if len(e) > 1 and re.search(f"[{UNSPACED}]", e)]
+    if not entries:
+        return texts
+    patterns = [
+        r"\b" * e[0].isascii() + re.escape(e) + r"\b" * e[-1].isascii()
+        for e in sorted(entries, key=len, reverse=True)
+    ]
+    return pc.replace_substring_regex(texts, "(?i)" + "|".join(patterns), r" \0 ")
+
+
+def segment(pieces: Strings, settings: TermSettings) -> Strings:
     """Puts spaces between the words of each piece that is a run of unspaced script.
 
-    ICU takes its scripts only where `languages` has them. A stray character then neither needs
-    the extra nor gives words that depend on whether it is installed.
+    ICU takes its scripts only where the languages have them, so a stray character loads nothing.
     """
+    languages, is_current = settings.languages, settings.version > 1
     icu_scripts = {"japanese": KANA if "chinese" in languages else HAN + KANA, **SOUTHEAST_ASIAN}
     by_icu = "".join(script for name, script in icu_scripts.items() if name in languages)
     for_jieba = pc.match_substring_regex(pieces, f"^{HAN}")
     if by_icu:
         for_icu = pc.match_substring_regex(pieces, f"[{by_icu}]")
         for_jieba = pc.and_not(for_jieba, for_icu)
-        pieces = rewrite_where(pieces, for_icu, partial(_cut, segmenter=_icu))
-    return rewrite_where(pieces, for_jieba, partial(_cut, segmenter=_jieba))
+        icu = _cut_around_negations if is_current else _cut_by_icu
+        pieces = rewrite_where(pieces, for_icu, partial(_cut, segmenter=icu))
+    jieba = _cut_as_simplified if is_current else _cut_by_jieba
+    return rewrite_where(pieces, for_jieba, partial(_cut, segmenter=jieba))
 
 
-def rewrite_where(
-    strings: pa.LargeStringArray,
-    chosen: pa.BooleanArray,
-    rewrite: Callable[[pa.LargeStringArray], pa.LargeStringArray],
-) -> pa.LargeStringArray:
-    """Spares the strings that are not chosen a costly step."""
-    if chosen.true_count == 0:
-        return strings
-    return pc.replace_with_mask(strings, chosen, rewrite(strings.filter(chosen)))
-
-
-def _cut(
-    pieces: pa.LargeStringArray, segmenter: Callable[[str], Iterable[str]]
-) -> pa.LargeStringArray:
+def _cut(pieces: Strings, segmenter: Callable[[str], str]) -> Strings:
     lines = "\n".join(pieces.to_pylist()) + "\n"
-    spaced = " ".join(" ".join(segmenter(portion[0])) for portion in PORTION.finditer(lines))
+    spaced = " ".join(segmenter(portion[0]) for portion in PORTION.finditer(lines))
     return pa.array(spaced.split("\n")[:-1], pieces.type)
 
 
-def _jieba(text: str) -> Iterable[str]:
+def _cut_by_jieba(text: str) -> str:
     import rjieba
 
-    return rjieba.cut(text)
+    return " ".join(rjieba.cut(text))
 
 
-def _icu(text: str) -> Iterable[str]:
-    try:
-        from icu4py.breakers import WordBreaker
-    except ImportError as error:
-        raise ImportError(
-            "Splitting Japanese, Thai, Lao, Khmer or Burmese text into words needs an extra: "
-            "pip install '.[icu]' in the checkout. To do without those words, name only the other "
-            f"languages in {spell_argument('language')}."
-        ) from error
-    return WordBreaker(text, "ja")  # the script chooses the dictionary, not the locale
+def _cut_as_simplified(text: str) -> str:
+    """The dictionary is in simplified characters. The words keep those that they came in."""
+    points = to_code_points(_cut_by_jieba(simplify_text(text)))
+    points[points != ord(" ")] = to_code_points(text.replace(" ", ""))
+    return from_code_points(points)
 
 
-def space_words(texts: pa.LargeStringArray, settings: TermSettings) -> pa.LargeStringArray:
-    """The texts as they are written, with spaces around each word of an unspaced script."""
-    runs = script_runs(settings.languages)
+def _cut_by_icu(text: str) -> str:
+    from icu4py.breakers import WordBreaker
 
-    def space(chosen: pa.LargeStringArray) -> pa.LargeStringArray:
-        pieces = split_chunks(pc.replace_substring_regex(chosen, runs, r" \0 "))
-        spaced = segment(pieces.distinct, settings.languages).take(pieces.ids)
-        lists = pa.LargeListArray.from_arrays(pieces.offsets, spaced)
-        return pc.binary_join(lists, pa.scalar(" ", texts.type))
+    return " ".join(WordBreaker(text, "ja"))  # the script chooses the dictionary, not the locale
 
-    return rewrite_where(texts, pc.match_substring_regex(texts, runs), space)
+
+def _cut_around_negations(text: str) -> str:
+    parts = NEGATED.split(text)
+    parts[::2] = _cut_by_icu("\t".join(parts[::2])).split("\t")
+    return " ".join(parts)

@@ -1,11 +1,16 @@
 """What decides how texts become terms."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
-from gpu_topics.runtime.errors import ArgumentError, InputError
+from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
+
+WORD_LISTS = ("extra_stop_words", "keep_words", "learned_stop_words", "proper_names")
+# Saved only where they are set, so that the settings of a version 1 model read as they did.
+OPTIONAL = (*WORD_LISTS, "segment_unspaced", "count_wordless")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,13 @@ class TermSettings:
         token_pattern: None for our word rules. With a regular expression the words are its
             matches, as in CountVectorizer, and nothing is normalized, segmented or folded.
         lowercase: Whether words are put in lower case.
+        extra_stop_words: Words and phrases to drop as well.
+        keep_words: Words and phrases that are each one term, whatever the other rules say.
+        learned_stop_words: Function words that our own lists lack, from `learn_settings`.
+        proper_names: Names that only look like plurals, from `learn_settings`.
+        segment_unspaced: Our rules find the words of unspaced scripts, even with `token_pattern`.
+        count_wordless: A text with no word counts its symbols, numbers and stop words.
+        version: Of the word rules. A saved model keeps the one that it was fitted with.
     """
 
     languages: tuple[str, ...] = ("english",)
@@ -33,6 +45,13 @@ class TermSettings:
     stop_words: tuple[str, ...] | None = None
     token_pattern: str | None = None
     lowercase: bool = True
+    extra_stop_words: tuple[str, ...] = ()
+    keep_words: tuple[str, ...] = ()
+    learned_stop_words: tuple[str, ...] = ()
+    proper_names: tuple[str, ...] = ()
+    segment_unspaced: bool = False
+    count_wordless: bool = False
+    version: int = 2
 
     def __post_init__(self) -> None:
         for name in ("languages", "stop_words"):
@@ -49,28 +68,69 @@ class TermSettings:
             "max_features": _max_features(self.max_features),
             "stop_words": None if self.stop_words is None else tuple(sorted(set(self.stop_words))),
             "lowercase": bool(self.lowercase),
+            **{name: _word_list(name, getattr(self, name)) for name in WORD_LISTS},
         }
         for name, value in plain.items():
             object.__setattr__(self, name, value)
+        dropped = {entry.lower() for entry in self.extra_stop_words}
+        if both := [entry for entry in self.keep_words if entry.lower() in dropped]:
+            raise ArgumentError(
+                "keep_words",
+                f"and {spell_argument('extra_stop_words')} both hold {both[0]!r}. Keep it in one.",
+            )
+
+    @property
+    def has_current_rules(self) -> bool:
+        """Whether our own word rules apply, with those that version 1 lacked."""
+        return self.token_pattern is None and self.version > 1
 
     @property
     def limits_terms(self) -> bool:
         """The types count: 1 is one document, and 1.0 is all of them."""
-        return repr((self.min_df, self.max_df, self.max_features)) != "(1, 1.0, None)"
+        limits = repr((self.min_df or 1, self.max_df, self.max_features))
+        return limits != "(1, 1.0, None)"
 
     def unpruned(self) -> Self:
         """These settings with no limit on the vocabulary: for parts that are merged later."""
-        return replace(self, min_df=1, max_df=1.0, max_features=None)
+        return replace(self, min_df=0, max_df=1.0, max_features=None)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        values = {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in asdict(self).items()
+            if value or name not in OPTIONAL
         }
+        if self.version == 1:
+            del values["version"]
+        return values
+
+    def list_choices(self) -> dict[str, Any]:
+        """`to_json` without what the documents decided."""
+        chosen = replace(self, learned_stop_words=(), proper_names=())
+        return chosen.to_json() | {"languages": None}
+
+    def unite(self, other: Self) -> Self:
+        """These settings, with the languages of both and what both have learned."""
+        return replace(
+            self,
+            languages=tuple(dict.fromkeys(self.languages + other.languages)),
+            learned_stop_words=self.learned_stop_words + other.learned_stop_words,
+            proper_names=self.proper_names + other.proper_names,
+        )
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        return cls(**values)
+        return cls(**{"version": 1} | values)
+
+
+def _word_list(name: str, value: Any) -> tuple[str, ...]:
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    entries = list(value) if is_list else []
+    if (value is not None and not is_list) or not all(isinstance(e, str) for e in entries):
+        raise TypeError(
+            f"{spell_argument(name)} must be a list of words or phrases, not {value!r:.60}."
+        )
+    return tuple(sorted({" ".join(entry.split()) for entry in entries} - {""}))
 
 
 def _ngram_range(value: Any) -> tuple[int, int]:

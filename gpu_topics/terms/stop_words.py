@@ -1,4 +1,4 @@
-"""Function words, from the lists in `function_words.toml`."""
+"""Function words, from the lists in `function_words.toml` and from Stopwords ISO."""
 
 import tomllib
 from functools import cache
@@ -40,6 +40,12 @@ def homographs(languages: tuple[str, ...]) -> frozenset[str]:
 
 def list_stop_words(settings: TermSettings) -> frozenset[str]:
     """The words that `settings` drops, in lower case."""
+    extra = {word.lower() for word in settings.extra_stop_words}
+    return (list_function_words(settings) | extra) - {word.lower() for word in settings.keep_words}
+
+
+def list_function_words(settings: TermSettings) -> frozenset[str]:
+    """`list_stop_words` without the user's additions."""
     if settings.stop_words is not None:
         return frozenset(word.lower() for word in settings.stop_words)
-    return stop_words_for(settings.languages)
+    return stop_words_for(settings.languages).union(settings.learned_stop_words)

@@ -1,107 +1,42 @@
 """From texts to sequences of words.
 
-Each step rewrites distinct strings with Arrow's kernels, putting spaces where they divide, and
-`split_chunks` finds the distinct results for the next step. Patterns are RE2's: linear in time,
-with no look-around, and with a `\\b` that knows only ASCII.
+Rules run on distinct strings. Only those that read a word's neighbours pass over the documents:
+names, a user's phrases, negations, and words that are stop words in one language of several.
 """
 
 import re
-import unicodedata
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
-from string import ascii_lowercase
-from typing import TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.corpus.chunks import (
-    Chunks,
-    expand,
-    map_strings,
-    number_strings,
-    offsets_of,
-    split_chunks,
-)
-from gpu_topics.terms.segmenters import rewrite_where, script_runs, segment
+from gpu_topics.corpus.chunks import Chunks, number_strings, offsets_of, split_chunks
+from gpu_topics.terms.languages import DOTLESS_I
+from gpu_topics.terms.names import PUNCTUATION, find_names
+from gpu_topics.terms.negations import find_negated_words, find_negations
+from gpu_topics.terms.phrases import find_phrases
+from gpu_topics.terms.segmenters import UNSPACED, UNSPACED_LANGUAGES, cut_out_entries, rewrite_runs
 from gpu_topics.terms.settings import TermSettings
-from gpu_topics.terms.stop_words import function_words, homographs, stop_words_for
-
-Strings: TypeAlias = pa.LargeStringArray
-
-# Replacements for chunks that are not ASCII, around Unicode's compatibility decomposition.
-BEFORE_DECOMPOSING = [
-    (r"[\x{AD}\x{200D}\x{2060}\x{FE00}-\x{FE0F}\x{FEFF}\x{640}]", ""),  # invisible within a word
-    ("[’ʼ´]", "'"),
-    (r"\pM{8,}", ""),  # no script stacks so many marks, and ordering them is quadratic
-    (r"[\p{So}\x{BC}-\x{BE}]", " "),  # or ™ would join its word as "tm"
-]
-# The Thai and Lao vowel AM is put together again: no normal form does that.
-AFTER_DECOMPOSING = [("‐", "-"), ("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3")]
-
-URL_TAIL = r"[!#-+\--;=?-~]*"
-DOMAINS = "com|org|edu|gov|mil|net|io|info|uk|de|fr|cn|jp|ru|ca|au|nl"
-LATEX = (
-    "math[a-z]+|text[a-z]{0,4}|emph|cite[a-z]?|ref|url|href|begin|end|[dt]?frac|sqrt|rm|bf|it|cal|"
-    "em|tt|sim|simeq|approx|times|cdot|[lc]?dots|[lg]eq?|lesssim|gtrsim|pm|infty|left|right|hat|"
-    "bar|(?:wide)?tilde|overline|operatorname|boldsymbol|rightarrow|odot|circ|prime|ell|[lr]angle"
+from gpu_topics.terms.stop_words import function_words, homographs, list_function_words
+from gpu_topics.terms.strings import (
+    Strings,
+    compose,
+    is_listed,
+    join_sequences,
+    keep_places,
+    keep_strings,
+    matches,
+    put_strings,
+    rewrite_where,
+    to_strings,
 )
-# What is left of encoded files, addresses and mark-up. Each pattern has a pass to itself, since
-# a long failing alternative would be scanned again for every match of a short one.
-DEBRIS = [
-    (r"^[!-`]{45,80}$|^[A-Za-z0-9+/]{60,80}={0,2}$", " "),  # a line of uuencode or Base64
-    (r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]*", " "),
-    (rf"(?i)\b(?:(?:https?|ftp|file)://|www\.|mailto:){URL_TAIL}", " "),
-    (r"[\w.+%!-]+@[\w-]+(?:\.[\w-]+)+", " "),
-    (rf"\b[a-z0-9-]+(?:(?:\.[a-z0-9-]+)+\.(?:{DOMAINS})\b|\.(?:com|org|edu|gov)/){URL_TAIL}", " "),
-    (r"&#0?39;|&apos;", "'"),
-    (r"""\\["'`^~]""", ""),  # a LaTeX accent
-    (
-        r"(?i)\.(?:com|org|edu|gov)\b|&#?\w{2,6};|</\w{1,10}>|<(?:br|hr|p|b|i|em|li|ul|div|span|"
-        rf"strong|img|font|td|tr)(?:/?>|$)|\\(?:{LATEX})(?:\b|_)",
-        " ",
-    ),
-]
-MAY_HOLD_DEBRIS = r"[@&<\\:]|\.[A-Za-z0-9]|[!-~]{45}"
+from gpu_topics.terms.tokens import BREAK, find_junk, normalize_entries, split_tokens
+from gpu_topics.terms.variants import fold_list, fold_variants
 
-JOINERS = r"\-'_\x{200C}"  # inside a word only
-SEPARATORS = rf"[^\pL\pM\pN{JOINERS}.+#&]+\pM*"
-ATOM = rf"(?:\d\.\d|[^{JOINERS}.+#& ])+"  # after SEPARATORS are gone: letters, marks, digits
-WORD = (
-    r"(?i)[cfj]#|\.net\b|(?:[a-z]\.){2,}|[a-z]{1,2}&[a-z]\b|"  # c#, .net, u.s., at&t
-    rf"{ATOM}(?:[{JOINERS}]{ATOM})*(?:\+\+|\.js\b|\.net\b)?"
-)
-CLITICS = (
-    r"(?i) [a-z]+n't |'(?:s|re|ve|ll|d|m|d've) | (?:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|"
-    r"(?:a|da|de|ne|su|que)ll|un|quest)'"
-)
-SUFFIXES = {
-    "turkish": r"'[^ ]*",
-    "french": r"(?i)(?:-t)?-(?:je|tu|ils?|elles?|on|nous|vous|ce|moi|ci|là) ",
-}
-KOREAN_PARTICLE = r"(\p{Hangul}{2})(?:에서는|에서|에게|으로|까지|부터|에는|[은는을를에])(?: |$)"
-
-LONGEST_WORD = 40
-# The characters that name a topic on their own. Other single ones are mostly particles or scraps.
-HAN_NOUNS = (
-    "猫狗犬猪牛羊马鸡鸭鹅鱼虾蟹鸟虫蛇鼠兔虎狼熊龙猴鹿蜂貓豬馬雞魚鳥龍茶酒肉蛋奶糖盐油醋饭菜汤粥豆"
-    "瓜梨桃药癌血肝肺胃肾脑牙眼腿胸病铜铝锌铁钢铅镍锡银锂煤碳氢氧硅棉水电火雨雪风雾冰山海河湖岛花"
-    "草树车船枪剑刀房楼桥钱税债股书诗歌画琴棋球鞋梦鬼神佛飯藥銅鐵電風島車錢書駅桜薬"
-)
-NUMERALS = "〇零一二三四五六七八九十百千万亿萬億两"
-UNITS = "st|nd|rd|th|s|'s|am|pm|[ckm]?m|kg|bn|x|h|[kmgt]b|[kmg]?hz|px|p|er|e|ème|o|a|0k"
-JUNK = "(?i)" + "|".join(
-    [
-        rf"^[^\pL]*$|^\pM|^[^{HAN_NOUNS}]$",
-        rf"^[\d.-]+(?:{UNITS})$|^0|^\d+\.\d|^\d+(?:[ex-]+\d+)+$",  # numbers in all but name
-        r"(?:\d[a-z]+){3}|\d{6}",  # hashes and serial numbers
-        r"^.(?:_..?)+$|^.-.$",  # symbols from formulas
-        "|".join(letter * 4 for letter in ascii_lowercase),
-        rf"^[{NUMERALS}]+$|^第[{NUMERALS}]|^[{NUMERALS}]+[个個位名次条條种種年月日天岁歲元]$",
-        r"^\p{Hiragana}{2}$|^\p{Hiragana}*っ[たて]?$",  # endings
-    ]
-)
+WORD, STOP_WORD, JUNK, CLAUSE_END = range(4)
 
 # Token patterns that cannot match or look past white space, so that chunks give the same tokens.
 _CLASS = r"(?:\\[wdS]|\[\^\\W(?:\\d|_)*\]|\[(?:\w-\w|\\[wd]|[\w'.+#]|\\-)+-?\])"
@@ -111,24 +46,132 @@ WITHIN_CHUNKS = re.compile(
 )
 
 
-def split_words(texts: Strings, settings: TermSettings, *, chunks: Chunks | None = None) -> Chunks:
-    """Each text's words in order, without stop words and before plurals are folded.
+class Words(NamedTuple):
+    sequences: Chunks
+    clauses: np.ndarray | None  # where each starts among the words, and the last ends
 
-    Text `d` has the words `distinct[ids[offsets[d]:offsets[d + 1]]]`.
+
+class _Tokens(NamedTuple):
+    """A string can be among the distinct ones twice, as "us" is for the name and the pronoun."""
+
+    sequences: Chunks
+    roles: np.ndarray  # of each distinct string
+
+    def join(self, firsts: np.ndarray, lasts: np.ndarray, strings: Strings, role: int) -> Self:
+        """With one token of this role in place of each span."""
+        sequences = put_strings(self.sequences, firsts, strings)
+        roles = np.append(self.roles, np.full(len(sequences.distinct) - len(self.roles), role))
+        if (lasts > firsts).any():
+            kept = np.ones(len(sequences.ids), bool)
+            for step in range(1, (lasts - firsts).max() + 1):
+                kept[firsts[lasts - firsts >= step] + step] = False
+            sequences = keep_places(sequences, kept)
+        return self._replace(sequences=sequences, roles=roles)
+
+
+def split_words(texts: Strings, settings: TermSettings, *, chunks: Chunks | None = None) -> Chunks:
+    """Each text's words in order, without stop words and before their forms are folded.
+
+    Text `d` has the words `distinct[ids[offsets[d]:offsets[d + 1]]]`. A kept phrase is one word,
+    and so is a word with its negation.
     """
+    return split_clauses(texts, settings, chunks).sequences
+
+
+def split_clauses(texts: Strings, settings: TermSettings, chunks: Chunks | None) -> Words:
+    """`split_words`, and the clauses too if n-grams have to stay within them."""
+    chunks = _prepare_chunks(texts, settings, chunks)
+    plain = len(chunks.distinct)
+    if settings.has_current_rules:
+        places, names = find_names(chunks, settings)
+        chunks = put_strings(chunks, places, pc.utf8_lower(names) if settings.lowercase else names)
+    if settings.keep_words:
+        chunks = put_strings(chunks, *_find_kept_chunks(chunks, plain, settings))
+    has_clauses = settings.has_current_rules and settings.ngram_range[1] > 1
+    has_entries = bool(settings.keep_words or settings.extra_stop_words)
+    of_chunk = _read_chunks(chunks.distinct, plain, settings, has_clauses or has_entries)
+    is_negation = _find_negations(of_chunk.sequences.distinct, settings)
+    shared = homographs(settings.languages) if settings.stop_words is None else frozenset()
+    if not (has_clauses or has_entries or shared or is_negation.any()):
+        return Words(compose(chunks, _keep_words(of_chunk)), None)
+
+    tokens = of_chunk._replace(sequences=compose(chunks, of_chunk.sequences))
+    if has_entries:
+        tokens = _apply_entries(tokens, settings)
+    if shared:
+        tokens = _restore_homographs(tokens, shared)
+    if is_negation.any():
+        # Later tokens are the user's phrases, and so no negations.
+        is_negation = np.pad(is_negation, (0, len(tokens.roles) - len(is_negation)))
+        spans = find_negated_words(tokens.sequences, is_negation, tokens.roles == WORD, settings)
+        tokens = tokens._replace(roles=np.where(is_negation, STOP_WORD, tokens.roles))
+        tokens = tokens.join(*spans, WORD)
+    return Words(_keep_words(tokens), _find_clauses(tokens) if has_clauses else None)
+
+
+def space_unspaced(texts: Strings, settings: TermSettings) -> Strings:
+    """The texts with our words in place of each run of unspaced script, for another tokenizer."""
+    ours = TermSettings(settings.languages, keep_words=settings.keep_words)
+    if settings.stop_words:
+        unspaced = filter(re.compile(f"[{UNSPACED}]").match, settings.stop_words)
+        ours = replace(ours, extra_stop_words=tuple({*unspaced} - {*settings.keep_words}))
+    return rewrite_runs(
+        texts, f"[{UNSPACED}]+", lambda runs: join_sequences(split_words(runs, ours))
+    )
+
+
+def widen_pattern(pattern: str) -> str:
+    """A token pattern that also takes the words of `space_unspaced` whole."""
+    return f"[{UNSPACED}]+|{pattern.removeprefix('(?u)')}"
+
+
+def _prepare_chunks(texts: Strings, settings: TermSettings, chunks: Chunks | None) -> Chunks:
     pattern = settings.token_pattern
     if pattern is not None and not WITHIN_CHUNKS.fullmatch(pattern):
-        return _drop_stop_words(_find_matches(texts, pattern, settings.lowercase), settings)
+        return Chunks(texts, np.arange(len(texts), dtype=np.int32), np.arange(len(texts) + 1))
     chunks = split_chunks(texts) if chunks is None else chunks
     if pattern is not None:
-        of_chunk = _find_matches(chunks.distinct, pattern, settings.lowercase)
-    else:
-        pieces = split_chunks(map_strings(partial(_clean, settings=settings), chunks.distinct))
-        spaced = map_strings(partial(_mark_words, languages=settings.languages), pieces.distinct)
-        of_chunk = _compose(pieces, _drop_junk(split_chunks(spaced)))
-    if settings.stop_words is None and homographs(settings.languages):
-        return _drop_stop_words(_compose(chunks, of_chunk), settings)  # needs whole documents
-    return _compose(chunks, _drop_stop_words(of_chunk, settings))
+        return chunks
+    spaced = cut_out_entries(chunks.distinct, settings)
+    if settings.has_current_rules and UNSPACED_LANGUAGES.intersection(settings.languages):
+        # Names and codes are found among chunks, so those in unspaced text need their own.
+        space = partial(
+            pc.replace_substring_regex,
+            pattern=f"[{UNSPACED}，。、；：！？（）]+",
+            replacement=r" \0 ",
+        )
+        spaced = rewrite_where(spaced, pc.match_substring_regex(spaced, "[A-Z0-9]"), space)
+    return chunks if spaced is chunks.distinct else compose(chunks, split_chunks(spaced))
+
+
+def _find_kept_chunks(
+    chunks: Chunks, plain: int, settings: TermSettings
+) -> tuple[np.ndarray, Strings]:
+    """The uses of `keep_words` that the tokenizer would take apart, such as "A*" and "401(k)"."""
+    entries = to_strings(normalize_entries(settings.keep_words, settings))
+    whole = join_sequences(_split_entries(entries, settings))
+    entries = entries.filter(pc.not_equal(entries, whole))
+    cores = pc.utf8_trim(chunks.distinct[:plain], PUNCTUATION)
+    found = pc.index_in(
+        pc.utf8_lower(cores) if settings.lowercase else cores, pc.utf8_trim(entries, PUNCTUATION)
+    )
+    entry_of_chunk = np.append(found.fill_null(-1), np.full(len(chunks.distinct) - plain, -1))
+    places = np.flatnonzero((entry_of_chunk >= 0)[chunks.ids])
+    return places, entries.take(entry_of_chunk[chunks.ids[places]])
+
+
+def _split_entries(entries: Strings, settings: TermSettings) -> Chunks:
+    chunks = _prepare_chunks(entries, settings, None)
+    return compose(chunks, _tokenize(chunks.distinct, settings, True))
+
+
+def _tokenize(chunks: Strings, settings: TermSettings, marks_clauses: bool) -> Chunks:
+    pattern = settings.token_pattern
+    if pattern is None:
+        return split_tokens(chunks, settings, marks_clauses)
+    if settings.segment_unspaced:
+        chunks, pattern = space_unspaced(chunks, settings), widen_pattern(pattern)
+    return _find_matches(chunks, pattern, settings.lowercase)
 
 
 def _find_matches(strings: Strings, pattern: str, lowercase: bool) -> Chunks:
@@ -140,87 +183,78 @@ def _find_matches(strings: Strings, pattern: str, lowercase: bool) -> Chunks:
     return Chunks(lists.values.take(firsts), ids, np.array(lists.offsets))
 
 
-def _compose(outer: Chunks, inner: Chunks) -> Chunks:
-    return Chunks(inner.distinct, *expand(outer, inner.ids, inner.offsets))
+def _read_chunks(
+    chunks: Strings, plain: int, settings: TermSettings, marks_clauses: bool
+) -> _Tokens:
+    """Each chunk's tokens. The chunks from `plain` on are words as they stand."""
+    tokens, ids, offsets = _tokenize(chunks[:plain], settings, marks_clauses)
+    roles = np.where(_find_stop_words(tokens, settings), STOP_WORD, WORD)
+    if settings.token_pattern is None:
+        junk = np.flatnonzero(find_junk(tokens, settings))
+        roles[junk] = np.where(matches(tokens.take(junk), BREAK), CLAUSE_END, JUNK)
+    added = np.arange(len(chunks) - plain, dtype=np.int32)
+    sequences = Chunks(
+        pa.concat_arrays([tokens, chunks[plain:]]),
+        np.append(ids, len(tokens) + added),
+        np.append(offsets, offsets[-1] + 1 + added),
+    )
+    return _Tokens(sequences, np.append(roles, np.full(len(added), WORD)))
 
 
-def _clean(chunks: Strings, settings: TermSettings) -> Strings:
-    """Normal form, with spaces for debris, for most punctuation and around unspaced scripts."""
-    chunks = rewrite_where(chunks, pc.invert(pc.string_is_ascii(chunks)), _normalize)
-    suspect = pc.match_substring_regex(chunks, MAY_HOLD_DEBRIS)
-    chunks = rewrite_where(chunks, suspect, partial(_replace, rules=DEBRIS))
-    if settings.lowercase:
-        chunks = pc.utf8_lower(chunks)
-    is_ascii = pc.string_is_ascii(chunks)
-    # Unicode classes take milliseconds to compile, which small batches of ASCII are spared.
-    plain = [(r"[^\w'.+#&-]+", " ")]
-    chunks = rewrite_where(chunks, is_ascii, partial(_replace, rules=plain))
-    dotted_i = ("i\u0307", "i")  # what Turkish İ has become
-    rules = [dotted_i, (SEPARATORS, " "), (script_runs(settings.languages), r" \0 ")]
-    return rewrite_where(chunks, pc.invert(is_ascii), partial(_replace, rules=rules))
+def _find_stop_words(tokens: Strings, settings: TermSettings) -> np.ndarray:
+    if settings.stop_words is not None and settings.token_pattern is not None:
+        return is_listed(tokens, settings.stop_words)  # exactly, as CountVectorizer does
+    lowered = tokens if settings.lowercase else pc.utf8_lower(tokens)
+    listed = fold_list(list_function_words(settings), settings)
+    if settings.has_current_rules and DOTLESS_I.intersection(settings.languages):
+        listed += ["ı" + word[1:] for word in function_words("english") if word[0] == "i"]
+    return is_listed(lowered, listed) | is_listed(fold_variants(lowered, settings), listed)
 
 
-def _normalize(chunks: Strings) -> Strings:
-    chunks = pc.utf8_normalize(_replace(chunks, BEFORE_DECOMPOSING), "NFKD")
-    return _replace(chunks, AFTER_DECOMPOSING)
+def _find_negations(tokens: Strings, settings: TermSettings) -> np.ndarray:
+    # A user's own list of stop words says which negations are words in their own right.
+    if not settings.has_current_rules or settings.stop_words is not None:
+        return np.zeros(len(tokens), bool)
+    return find_negations(tokens, settings)
 
 
-def _mark_words(pieces: Strings, languages: tuple[str, ...]) -> Strings:
-    """Puts spaces around each word. What lies between words has no letter, and is junk."""
-    rules = [(WORD, r" \0 "), (CLITICS, " ")]
-    rules += [(SUFFIXES[name], " ") for name in languages if name in SUFFIXES]
-    punctuated = pc.match_substring_regex(pieces, rf"[{JOINERS}.+#&]")
-    pieces = rewrite_where(pieces, punctuated, partial(_replace, rules=rules))
-
-    def finish(others: Strings) -> Strings:
-        decomposed = pc.match_substring_regex(others, r"[\pM\p{Hangul}]")
-        others = rewrite_where(others, decomposed, _recompose)
-        if "korean" in languages:
-            others = _replace(others, [(KOREAN_PARTICLE, r"\1 ")])
-        return segment(others, languages)
-
-    return rewrite_where(pieces, pc.invert(pc.string_is_ascii(pieces)), finish)
-
-
-def _recompose(pieces: Strings) -> Strings:
-    """NFC in Python, since Arrow 19's "NFC" only decomposes."""
-    composed = unicodedata.normalize("NFC", "\n".join(pieces.to_pylist()))
-    return pa.array(composed.split("\n"), pieces.type)
+def _apply_entries(tokens: _Tokens, settings: TermSettings) -> _Tokens:
+    """Kept phrases come first, so that they may hold an extra stop word."""
+    for entries, role in ((settings.keep_words, WORD), (settings.extra_stop_words, JUNK)):
+        if not entries:
+            continue
+        spellings = to_strings(normalize_entries(entries, settings))
+        split = _split_entries(spellings, settings)
+        firsts, lasts, found = find_phrases(tokens.sequences, split, settings)
+        is_whole = np.array(pc.equal(spellings, join_sequences(split)))
+        # "A*" is not every "a". A word that is kept already stays in the form that it has.
+        is_new = (lasts > firsts) | (
+            is_whole[found] & (tokens.roles[tokens.sequences.ids[firsts]] != role)
+        )
+        tokens = tokens.join(firsts[is_new], lasts[is_new], spellings.take(found[is_new]), role)
+    return tokens
 
 
-def _drop_junk(words: Chunks) -> Chunks:
-    junk = map_strings(lambda block: pc.match_substring_regex(block, JUNK), words.distinct)
-    lengths = pc.utf8_length(words.distinct).to_numpy()
-    return _keep_words(words, ~junk.to_numpy(zero_copy_only=False) & (lengths <= LONGEST_WORD))
+def _restore_homographs(tokens: _Tokens, shared: frozenset[str]) -> _Tokens:
+    """ "War" is a word in an English document, and a stop word in a German one."""
+    distinct, ids, offsets = tokens.sequences
+    lowered, is_stop = pc.utf8_lower(distinct), tokens.roles == STOP_WORD
+    is_shared = is_listed(lowered, shared) & is_stop
+    votes = np.where(is_listed(lowered, function_words("english")), -1, ~is_shared) * is_stop
+    is_english = np.diff(offsets_of(votes[ids])[offsets]) <= 0
+    places = np.flatnonzero(np.repeat(is_english, np.diff(offsets)) & is_shared[ids])
+    return tokens.join(places, places, distinct.take(ids[places]), WORD)
 
 
-def _drop_stop_words(words: Chunks, settings: TermSettings) -> Chunks:
-    # A user's list with a user's pattern is matched exactly, as CountVectorizer does.
-    exact = settings.stop_words is not None and settings.token_pattern is not None
-    spellings = words.distinct if exact or settings.lowercase else pc.utf8_lower(words.distinct)
-
-    def listed(names: Iterable[str]) -> np.ndarray:
-        members = pa.array([name if exact else name.lower() for name in names], spellings.type)
-        return pc.is_in(spellings, members).to_numpy(zero_copy_only=False)
-
-    if settings.stop_words is not None:
-        return _keep_words(words, ~listed(settings.stop_words))
-    shared = homographs(settings.languages)
-    stop = listed(stop_words_for(settings.languages) - shared)
-    if shared:  # "war" is a word in an English document, and a stop word in a German one
-        votes = np.where(listed(function_words("english")), -1, stop)[words.ids]
-        foreign = np.diff(offsets_of(votes)[words.offsets]) > 0
-        kept = ~(np.repeat(foreign, np.diff(words.offsets)) & listed(shared)[words.ids])
-        words = Chunks(words.distinct, words.ids[kept], offsets_of(kept)[words.offsets])
-    return _keep_words(words, ~stop)
+def _keep_words(tokens: _Tokens) -> Chunks:
+    words = keep_strings(tokens.sequences, tokens.roles == WORD)
+    ids, firsts = number_strings(words.distinct)
+    if len(firsts) == len(ids):
+        return words
+    return Chunks(words.distinct.take(firsts), ids[words.ids], words.offsets)
 
 
-def _keep_words(words: Chunks, kept: np.ndarray) -> Chunks:
-    new_ids = np.arange(np.count_nonzero(kept), dtype=np.int32)
-    return _compose(words, Chunks(words.distinct.filter(kept), new_ids, offsets_of(kept)))
-
-
-def _replace(strings: Strings, rules: list[tuple[str, str]]) -> Strings:
-    for pattern, replacement in rules:
-        strings = pc.replace_substring_regex(strings, pattern, replacement)
-    return strings
+def _find_clauses(tokens: _Tokens) -> np.ndarray:
+    roles = tokens.roles.astype(np.uint8)[tokens.sequences.ids]
+    starts = np.append(np.flatnonzero(roles == CLAUSE_END), tokens.sequences.offsets)
+    return np.sort(offsets_of(roles == WORD)[starts])

@@ -13,18 +13,21 @@ from gpu_topics.terms import (
     count_terms,
     counting,
     find_terms,
+    keys,
     merge_counts,
-    plurals,
 )
 
 WORDS = """the The of and cat cats Cats city cities news new c++ covid-19 don't e.g. x 12 a_b é
-İstanbul ΟΔΟΣ ß ﬁn 北京大学 的 机场 हिन्दी war die und nicht . , - ' 😀"""
+İstanbul ΟΔΟΣ ß ﬁn 北京大学 的 机场 हिन्दी war die und nicht . , - ' 😀
+US us Go C not no 不 好吃 臺灣 台湾 0x80ab KB5034441 error 404 доставка доставку Sınav SINAV"""
 PIECES = [*WORDS.split(), "\0", "\v", "\xa0"]
 SKLEARN_PATTERN = r"(?u)\b\w\w+\b"
 OWN_RULES = [
     TermSettings(),
     TermSettings(("english", "german", "chinese"), ngram_range=(1, 2), min_df=3),
     TermSettings(ngram_range=(2, 3), max_df=0.02, max_features=50, lowercase=False),
+    TermSettings(("turkish", "russian"), (1, 3), count_wordless=True),
+    TermSettings(keep_words=["the cat", "x", "北京"], extra_stop_words=["city", "of news"]),
 ]
 
 
@@ -99,7 +102,8 @@ def test_copies_count_like_repeated_rows(settings):
 
 
 @pytest.mark.parametrize(
-    "settings", [*OWN_RULES[:2], TermSettings(token_pattern=SKLEARN_PATTERN, max_features=30)]
+    "settings",
+    [*OWN_RULES[:2], *OWN_RULES[3:], TermSettings(token_pattern=SKLEARN_PATTERN, max_features=30)],
 )
 def test_merged_parts_equal_one_count(settings):
     texts = as_texts(random_docs(4))
@@ -116,7 +120,7 @@ def test_blocks_and_threads_do_not_change_the_result(monkeypatch):
     expected = count_terms(texts, settings)
     monkeypatch.setattr(pa, "cpu_count", lambda: 4)
     monkeypatch.setattr(chunks, "BLOCK_BYTES", 256)
-    for module in (chunks, counting, plurals):
+    for module in (chunks, counting, keys):
         monkeypatch.setattr(module, "BLOCK_CHUNKS", 64)
     found = count_terms(texts, settings)
     assert found.vocabulary == expected.vocabulary
@@ -131,7 +135,9 @@ def test_ngrams_stay_within_a_document_and_min_df_counts_documents():
 
 
 @pytest.mark.parametrize("docs", [[], [""], ["the 12", "!"]])
-@pytest.mark.parametrize("settings", [*OWN_RULES, TermSettings(token_pattern="[a-z]{4}")])
+@pytest.mark.parametrize(
+    "settings", [*OWN_RULES[:3], OWN_RULES[4], TermSettings(token_pattern="[a-z]{4}")]
+)
 def test_an_empty_vocabulary_has_no_columns(docs, settings):
     counts = count_terms(as_texts(docs), settings)
     assert counts.matrix.shape == merge_counts([counts], settings).matrix.shape == (len(docs), 0)
@@ -140,7 +146,7 @@ def test_an_empty_vocabulary_has_no_columns(docs, settings):
 
 def test_settings_round_trip_through_json():
     settings = TermSettings(["thai"], [1, np.int64(2)], np.int32(1), 1.0, 9, {"b", "a"}, r"\w+")
-    for each in (settings, replace(settings, min_df=1.0, max_df=1), TermSettings()):
+    for each in (settings, replace(settings, min_df=1.0, max_df=1), *OWN_RULES):
         loaded = TermSettings.from_json(json.loads(json.dumps(each.to_json())))
         assert repr(loaded) == repr(each)
         assert hash(loaded) == hash(each)
@@ -155,6 +161,9 @@ def test_settings_round_trip_through_json():
         ({"max_df": -1}, "max_df"),
         ({"max_features": 0}, "max_features"),
         ({"stop_words": "english"}, "must be a list"),
+        ({"keep_words": "go"}, "keep_words must be a list"),
+        ({"extra_stop_words": ["a", 1]}, "extra_stop_words must be a list"),
+        ({"keep_words": ["Go"], "extra_stop_words": ["go"]}, "both hold 'Go'"),
         ({"token_pattern": "(a)(b)"}, "one capturing group"),
     ],
 )

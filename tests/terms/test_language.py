@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from bench.corpora import corpora_folder, load_corpus
@@ -21,6 +24,15 @@ SENTENCES = {
     "arabic": "صوت المجلس على جسر جديد في المدينة|ارتفاع أسعار النفط",
     "hindi": "परिषद ने नए पुल के लिए मतदान किया|तेल महंगा",
 }
+NEAR_OTHERS = {
+    "afrikaans": "My kaart werk nie meer by die winkel nie|Ek wag nog steeds vir my pakkie",
+    "belarusian": "Мая картка больш не працуе ў краме|Я ўсё яшчэ чакаю сваю пасылку",
+    "icelandic": "Borgarráð samþykkir nýja brú|Kortið virkar ekki í búðinni",
+    "azerbaijani": "Kartım mağazada artıq işləmir|Mən hələ də bağlamamı gözləyirəm",
+    "basque": "Nire txartelak ez du dendan funtzionatzen gaur goizetik hona|"
+    "Oraindik nire paketearen zain nago eta inork ez dit erantzuten",
+    "nepali": "मेरो कार्डले पसलमा काम गरेको छैन|म अझै मेरो पार्सल पर्खिरहेको छु",
+}
 
 
 def docs(language, times=10):
@@ -41,6 +53,7 @@ def test_a_language_is_found_without_its_relatives(language):
         ["", "123", "😀"],
         ["linq sql join os x", "qt ui thread", "svn merge en masse", "git la la land"] * 10,
         ["war die man hat", "son car van door", "government election vote minister"] * 10,
+        ["banana mango papaya kiwi", "pizza pasta lasagna risotto", "aorta femur tibia"] * 10,
         ["Rio de Janeiro beats La Paz", *["Oil prices rise"] * 20],
         ["The decay α → β γ of the nucleus", "Café opens in town", "Markets fall", "Rain due"] * 10,
         ["https://example.de/der/die/und"] * 10,
@@ -55,9 +68,23 @@ def test_mixed_corpora_list_the_most_common_first_and_ignore_strays():
     assert detect_languages(as_texts(corpus)) == ("english", "chinese", "german")
 
 
-def test_an_unlisted_language_with_accents_gets_the_multilingual_encoder():
-    icelandic = ["Borgarráð samþykkir nýja brú", "Olíuverð hækkar", "Kortið virkar ekki"] * 5
-    assert detect_languages(as_texts(icelandic)) == ("multilingual",)
+@pytest.mark.parametrize("language", NEAR_OTHERS)
+@pytest.mark.parametrize("english", [0, 40])
+def test_a_language_is_not_taken_for_its_neighbor(language, english):
+    corpus = NEAR_OTHERS[language].split("|") * 5 + docs("english", english)
+    assert set(detect_languages(as_texts(corpus))) == {language, *["english"] * bool(english)}
+
+
+def test_plain_english_loads_no_dictionary_or_identifier():
+    script = """
+import sys
+from gpu_topics.corpus import as_texts
+from gpu_topics.terms import *
+texts = as_texts(["Why is my card not working?", "The café’s prices rose", "It is fine"] * 30)
+count_terms(texts, learn_settings(TermSettings(detect_languages(texts)), texts))
+print({"icu4py", "opencc", "py3langid", "rjieba", "simplemma", "stopwordsiso"} & {*sys.modules})
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
 @pytest.mark.parametrize(
