@@ -11,12 +11,12 @@ from gpu_topics.terms.counter import TermCounter
 def word_sequences(texts: pa.LargeStringArray, counter: TermCounter) -> Chunks:
     if not counter.needs_vectorizer:
         return split_words(texts, counter.settings)
-    vectorizer = counter.own_vectorizer()
+    vectorizer, documents = counter.prepare_vectorizer(texts)
     if getattr(vectorizer, "analyzer", None) == "word":  # its analyzer would add n-grams
-        prepared = map(vectorizer.build_preprocessor(), texts.to_pylist())
+        prepared = map(vectorizer.build_preprocessor(), documents)
         found = map(vectorizer.build_tokenizer(), prepared)
     else:
-        found = map(vectorizer.build_analyzer(), texts.to_pylist())
+        found = map(vectorizer.build_analyzer(), documents)
     lists = pa.array(map(list, found), pa.large_list(pa.large_string()))
     ids, firsts = number_strings(lists.values)
     return Chunks(lists.values.take(firsts), ids, np.array(lists.offsets))

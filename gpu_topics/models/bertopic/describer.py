@@ -92,8 +92,7 @@ class Describer:
 
     def digest_rules(self, settings: TermSettings) -> str:
         """A digest that changes when the user asks for other terms or weights."""
-        counting = settings.to_json() | {"languages": None}
-        return digest([counting, self.read_weighting(), self.top_n_words])
+        return digest([settings.list_choices(), self.read_weighting(), self.top_n_words])
 
     def _weigh_terms(self, topics: Topics, settings: WordSettings) -> csr_matrix:
         model, counts = copy.deepcopy(self.ctfidf_model), topics.term_counts.copy()

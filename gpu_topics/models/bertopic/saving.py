@@ -79,7 +79,7 @@ def read_bertopic_state(
     topics = folder.topics
     languages = resolve_languages(arguments["language"], topics.vocabulary)
     with verbosity(False):
-        defaults = TermSettings(languages, arguments["n_gram_range"])
+        defaults = TermSettings(languages, arguments["n_gram_range"], version=1)  # the plainest
         counter = plugins.term_counter(defaults, arguments["vectorizer_model"])
     names = [*topics.aspects, *([MAIN] if folder.has_own_words else [])]
     recipes = dict.fromkeys(names, (describer.digest_rules(counter.settings), ""))
