@@ -39,10 +39,10 @@ def say_what_is_new(topics: Topics, new: Sequence[int]) -> None:
 
 
 def _print_lines(topics: Topics, ids: Sequence[int]) -> None:
-    print(f"{'Topic':>5}  {'Count':>9}  {'Group':>5}  Words")
+    print(f"{'Topic':>5}  {'Count':>9}  {'Group':>5}  Title and words")
+    titles = topics.shown_titles
     for topic, size in zip(ids, topics.sizes[topics.positions(ids)].tolist(), strict=True):
         words = ", ".join(word for word, _ in topics.words[topic][:WORDS_SHOWN])
-        if name := topics.custom_names.get(topic):
-            words = f"{name}: {words}"
+        words = f"{titles[topic]}: {words}"
         group = topics.group_of_topic[topic]
         print(f"{topic:>5}  {size:>9,}  {group:>5}  {words if topic >= 0 else f'({OUTLIERS})'}")

@@ -7,7 +7,8 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, KilledWorker
+import pyarrow as pa
+from distributed import Client, Future, KilledWorker, wait
 
 from gpu_topics.clustering.discovery import DiscoverySettings
 from gpu_topics.clustering.guidance import Guidance
@@ -30,6 +31,7 @@ from gpu_topics.terms import TermSettings, resolve_languages
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.terms.languages import SAMPLE_DOCUMENTS
 from gpu_topics.topics.result import Topics
+from gpu_topics.topics.titles import sample_texts, with_phrases
 
 SUMS_AT_ONCE = 8
 
@@ -118,9 +120,19 @@ class ClusterFit:
             is_fixed = getattr(counter.vectorizer, "vocabulary", None) is not None
             limits = counter.settings.unpruned() if is_fixed else counter.settings
             examples = corpus.take(submit(attrgetter("geometry.example_texts"), fitted).result())
-            return submit(
+            topics = submit(
                 tasks.finish, corpus.corpus, fitted, leaves, sums, examples, limits, guided
+            )
+            wait(topics)
+        with timer("titles"):
+            positions, of_sample = submit(sample_texts, topics, corpus.corpus).result()
+            return submit(
+                with_phrases, topics, corpus.take(positions), of_sample, counting
             ).result()
+
+    def encode(self, phrases: pa.Array) -> np.ndarray:
+        """On a worker, since the client may lack the encoder."""
+        return self.submit(tasks.encode, self.shared_job, phrases).result()
 
     def _add_up(self, sums: list[Future], settings: TermSettings) -> Future:
         while len(sums) > 1:

@@ -9,17 +9,15 @@ from gpu_topics.terms import TermCounts, TermSettings, merge_counts
 from gpu_topics.terms.counting import select_terms
 from gpu_topics.topics.assembly import LeafTerms, sum_terms
 
-# Sums have a row for each leaf, and then these two: the texts and the documents with each term.
-TEXTS, DOCUMENTS = -2, -1
+# Sums have a row of uses for each leaf, a row of documents for each leaf, and a last row of texts.
 
 
 def piece_sums(
     counts: TermCounts, leaves: np.ndarray, leaf_count: int, copies: np.ndarray, device: Device
 ) -> TermCounts:
     terms = sum_terms(counts, leaves, leaf_count, copies, device)
-    documents = counts.matrix.sign().T @ copies
-    totals = csr_matrix(np.stack([terms.texts_with_term, documents]))
-    return TermCounts(vstack([terms.counts, totals], "csr"), counts.vocabulary)
+    rows = [terms.counts, terms.documents, csr_matrix(terms.texts_with_term[None])]
+    return TermCounts(vstack(rows, "csr"), counts.vocabulary)
 
 
 def add_sums(parts: list[TermCounts], settings: TermSettings) -> TermCounts:
@@ -31,9 +29,12 @@ def add_sums(parts: list[TermCounts], settings: TermSettings) -> TermCounts:
 
 def leaf_terms(sums: TermCounts, settings: TermSettings, documents: int) -> LeafTerms:
     """The terms within the limits of `settings`, in a corpus of that many documents."""
-    counts = sums.matrix[:TEXTS]
-    in_texts, in_documents = sums.matrix[[TEXTS, DOCUMENTS]].toarray()
+    leaves = sums.matrix.shape[0] // 2
+    counts, with_term = sums.matrix[:leaves], sums.matrix[leaves:-1]
+    in_texts, in_documents = sums.matrix[-1].toarray()[0], np.asarray(with_term.sum(axis=0))[0]
     kept = select_terms(
         settings, documents, in_documents, lambda: np.asarray(counts.sum(axis=0))[0]
     )
-    return LeafTerms(counts[:, kept], sums.vocabulary.take(kept), in_texts[kept])
+    return LeafTerms(
+        counts[:, kept], with_term[:, kept], sums.vocabulary.take(kept), in_texts[kept]
+    )

@@ -117,6 +117,11 @@ def prepare(job: Job, piece: Piece, counter: TermCounter) -> Prepared:
     return Prepared(vectors, counting.result(), copies, Notes(warnings, source.cut, source.reused))
 
 
+def encode(job: Job, texts: pa.Array) -> np.ndarray:
+    with job.running() as device:
+        return device.to_host(job.encoder(device).encode(texts).vectors)
+
+
 def sample_within(sample: Sample, span: slice) -> tuple[slice, np.ndarray]:
     """A piece's share of the sample, and where those texts are in the piece."""
     share = slice(*np.searchsorted(sample.positions, [span.start, span.stop]).tolist())

@@ -178,7 +178,13 @@ class CountModel(Plots[FittedCounts]):
                 of_texts = TopTopics(*(column[corpus.first_row] for column in top))
                 weights = factors.weigh_words()
                 topics = summarize(
-                    corpus, counted.counts, of_texts, weights, self.top_n_words, device
+                    corpus,
+                    counted.counts,
+                    of_texts,
+                    weights,
+                    self.top_n_words,
+                    counted.counter,
+                    device,
                 )
             report_fit(self, by_row, device.describe(), timer.seconds)
         state = FittedCounts(

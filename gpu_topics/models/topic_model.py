@@ -77,6 +77,23 @@ class TopicModel(Estimator[TopicState], ABC):
         return dict(self.result_.word_names)
 
     @property
+    def titles_(self) -> dict[int, str]:
+        """A title for each topic: one or two phrases from its documents, unlike any other's.
+
+        A language model's names, or an aspect named "Title", take their place.
+
+        Example:
+            >>> model.titles_
+            {-1: 'Outliers', 0: 'Top-up failed', 1: 'Change my PIN', ...}
+        """
+        return dict(self.result_.titles)
+
+    @property
+    def group_titles_(self) -> dict[int, str]:
+        """As `titles_`, for each group of `groups_`."""
+        return dict(self.result_.group_titles)
+
+    @property
     def custom_labels_(self) -> list[str] | None:
         return list(self.result_.names.values()) if self.result_.custom_names else None
 

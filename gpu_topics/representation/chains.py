@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gpu_topics.representation.foreign import COUNTERPARTS, Foreign, adopt
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Descriptions, Step, Unsaved
-from gpu_topics.runtime.arrays import group_totals
-from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
-from gpu_topics.topics.result import Memo, Topics
+from gpu_topics.topics.result import Memo, Topics, mark_rows
 from gpu_topics.topics.words.choice import spell, top_entries
 
 MAIN = "Main"
@@ -151,9 +148,7 @@ def _recall(memo: Memo, topics: Topics) -> Descriptions:
 
 def _marks(topics: Topics, rows: int) -> dict[int, int]:
     """For each topic, a hash of its documents among the first `rows`, if it has any."""
-    labels = topics.labels[:rows]
-    hashes = pd.util.hash_array(np.arange(1, len(labels) + 1))
-    sums = group_totals(hashes, topics.positions(labels), len(topics.ids), Device()).tolist()
+    sums = mark_rows(topics.positions(topics.labels[:rows]), len(topics.ids)).tolist()
     # Deleted topics join -1, whose words must not pass for theirs.
     return {t: mark + (t < 0) for t, mark in zip(topics.ids.tolist(), sums, strict=True) if mark}
 

@@ -116,10 +116,11 @@ def sum_host_rows(
     group_count: int,
     device: Device,
     copies: np.ndarray | None = None,
+    extra: int = 0,
 ) -> scipy.sparse.csr_matrix:
     """Adds up the rows of a host matrix of counts by group, in batches on the device.
 
-    Group -1 is left out, and a row counts `copies` times.
+    Group -1 is left out, and a row counts `copies` times. `extra` is added to each entry first.
     """
     shape = (group_count, matrix.shape[1])
     step = device.rows_per_batch(SUM_BYTES_PER_ENTRY * (1 + matrix.nnz // max(1, len(groups))))
@@ -132,6 +133,8 @@ def sum_host_rows(
             device.asarray(matrix.indices[entries]),
         )
         indptr = device.asarray(indptr - indptr[0])
+        if extra:
+            data = data.astype(np.int64) + extra
         if copies is not None:
             data = data * device.asarray(copies[part], np.int64)[owners(indptr, device)]
         rows = IntegerCsr(data, indices, indptr, (len(indptr) - 1, shape[1]))

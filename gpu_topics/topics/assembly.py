@@ -31,6 +31,7 @@ class Geometry(NamedTuple):
 
 class LeafTerms(NamedTuple):
     counts: csr_matrix  # (leaves, terms)
+    documents: csr_matrix  # likewise: the documents that have the term
     vocabulary: pa.LargeStringArray
     texts_with_term: np.ndarray  # copies count once
 
@@ -68,10 +69,25 @@ def sum_terms(
     """Adds up the counts of each leaf's texts, a text as often as it has copies."""
     weights = copies if copies.max() > 1 else None
     return LeafTerms(
-        sum_host_rows(counts.matrix, leaves, leaf_count, device, weights),
+        *count_by_leaf(counts.matrix, leaves, leaf_count, weights, device),
         counts.vocabulary,
         np.bincount(counts.matrix.indices, minlength=len(counts.vocabulary)),
     )
+
+
+def count_by_leaf(
+    matrix: csr_matrix, leaves: np.ndarray, count: int, copies: np.ndarray | None, device: Device
+) -> tuple[csr_matrix, ...]:
+    """Each leaf's uses of each term, and its documents with that term."""
+    if matrix.dtype.kind == "f":  # a matrix of the user's, which may hold fractions
+        return tuple(
+            sum_host_rows(m, leaves, count, device, copies) for m in (matrix, matrix.sign())
+        )
+    # One pass adds up both: the uses in the low half of each sum, and the documents in the high.
+    sums = sum_host_rows(matrix, leaves, count, device, copies, extra=1 << 32)
+    documents, uses = np.divmod(sums.data, 1 << 32)
+    shape = sums.shape
+    return tuple(csr_matrix((half, sums.indices, sums.indptr), shape) for half in (uses, documents))
 
 
 def assemble_topics(
@@ -89,6 +105,7 @@ def assemble_topics(
     leaves = Leaves(
         np.bincount(leaf_of_row, minlength=len(topic_of_leaf)),
         terms.counts,
+        terms.documents,
         np.asarray(terms.counts.sum(axis=1)).ravel(),
         geometry.centers,
         ties,

@@ -1,22 +1,28 @@
 """`Topics`: the one immutable result of a fit, which tables, plots, edits and storage read."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.clustering.levels import MergeOrder, cut, find_groups, level_sizes, merge_order
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import group_totals, membership, owners
+from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
+from gpu_topics.topics.phrases.table import Phrases
 
 OUTLIER_LEAF = 0
 NAME_WORDS = 4
 EXAMPLES_PER_TOPIC = 3
+TITLE = "Title"  # a column, and the aspect that takes its place
+OUTLIER_TITLE, NO_TITLE = "Outliers", "Untitled"
 
 Words = list[tuple[str, float]]
 
@@ -26,9 +32,15 @@ class Leaves(NamedTuple):
 
     sizes: np.ndarray  # documents, copies included
     term_counts: csr_matrix  # (leaves, terms)
+    document_counts: csr_matrix  # (leaves, terms), the documents that have each term
     word_totals: np.ndarray  # row sums of `term_counts` before a save drops rare terms
     centers: np.ndarray  # (leaves, dimension), the mean of the documents' unit vectors
     ties: csr_matrix  # (leaves, leaves), the weight of the kNN edges between and within them
+
+    def take_terms(self, kept: np.ndarray) -> Self:
+        return self._replace(
+            term_counts=self.term_counts[:, kept], document_counts=self.document_counts[:, kept]
+        )
 
 
 class Examples(NamedTuple):
@@ -67,6 +79,8 @@ class Topics:
         memos: One for each aspect, and under "Main" for words that a representation chose.
         copy_gaps: For each row, how many rows earlier its batch first has the same text. None
             where that is not known, and every row then counts as a text of its own.
+        phrases: The candidates for titles. None until they are found.
+        known_titles: Those made from `phrases`, by the marks of `mark_sets`.
     """
 
     leaves: Leaves
@@ -87,6 +101,8 @@ class Topics:
     aspects: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
     memos: Mapping[str, Memo] = field(default_factory=dict)
     copy_gaps: np.ndarray | None = None
+    phrases: Phrases | None = None
+    known_titles: Mapping[int, str] = field(default_factory=dict)
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -179,8 +195,59 @@ class Topics:
 
     @property
     def names(self) -> dict[int, str]:
-        """What to show for each topic: the user's name for it, or else its words."""
+        """The user's name for each topic, or else its words."""
         return {**self.word_names, **self.custom_names}
+
+    @cached_property
+    def titles(self) -> dict[int, str]:
+        """From the aspect "Title", or else a language model's name, or else from phrases."""
+        titles = self._recall_titles(self.topic_of_leaf)
+        aspect = self.aspects.get(TITLE, {})
+        for topic in titles.keys() & self.words.keys() - {-1}:
+            words, own = self.words[topic], aspect.get(topic)
+            if own and own != words:  # a representation that fails leaves the topic's words
+                titles[topic] = join_words(own, NAME_WORDS) or titles[topic]
+            elif is_name(words):
+                titles[topic] = words[0][0]
+        return titles
+
+    @cached_property
+    def group_titles(self) -> dict[int, str]:
+        """By group id. A group of one topic has the title of that topic."""
+        return self._lend_to_groups(self.titles)
+
+    @property
+    def shown_titles(self) -> dict[int, str]:
+        """Where one name is shown for each topic: the user's, or else its title."""
+        return {**self.titles, **self.custom_names}
+
+    @property
+    def shown_group_titles(self) -> dict[int, str]:
+        return self._lend_to_groups(self.shown_titles)
+
+    def _lend_to_groups(self, of_topic: Mapping[int, str]) -> dict[int, str]:
+        widths = Counter(self.group_of_topic.values())
+        lent = {g: of_topic[t] for t in of_topic if widths[g := self.group_of_topic[t]] == 1}
+        return self._recall_titles(self.group_of_leaf) | lent
+
+    def _recall_titles(self, labels: np.ndarray) -> dict[int, str]:
+        marks = self.mark_sets(labels).items()
+        titles = {label: self.known_titles.get(mark, NO_TITLE) for label, mark in marks}
+        return {-1: OUTLIER_TITLE, **titles} if self.ids[0] < 0 else titles
+
+    def mark_sets(self, labels: np.ndarray) -> dict[int, int]:
+        """For each label of a leaf besides -1, ascending, a hash of its documents.
+
+        Ids change in edits. A mark stays for as long as the documents do.
+        """
+        ids, places = np.unique(labels, return_inverse=True)
+        sums = group_totals(self._leaf_marks, places, len(ids), Device())
+        return dict(zip(ids[1:].tolist(), sums[1:].tolist(), strict=True))
+
+    @cached_property
+    def _leaf_marks(self) -> np.ndarray:
+        marks = mark_rows(self.leaf_of_row, len(self.topic_of_leaf))
+        return np.where(marks, marks, np.arange(len(marks)))  # a count model's may be empty
 
     @cached_property
     def representatives(self) -> dict[int, list[int]]:
@@ -214,6 +281,24 @@ def as_words(description: Any) -> Words:
     items = [description] if isinstance(description, str) else description
     pairs = ((item, 1) if isinstance(item, str) else item for item in items)
     return [(str(word), float(weight)) for word, weight in pairs if word]
+
+
+def bound_documents(term_counts: csr_matrix, sizes: np.ndarray) -> csr_matrix:
+    """`Leaves.document_counts` where only the uses are known: the most that they allow."""
+    most = np.minimum(term_counts.data, sizes[owners(term_counts.indptr, Device())])
+    return csr_matrix((most, term_counts.indices, term_counts.indptr), term_counts.shape)
+
+
+def join_words(description: Any, count: int | None = None) -> str:
+    """An aspect's text, or its first words."""
+    if isinstance(description, str):
+        return description
+    return ", ".join(word for word, _ in description[:count] if word)
+
+
+def mark_rows(labels: np.ndarray, count: int) -> np.ndarray:
+    """For each label from 0 on, a hash of the rows that have it. The hashes of sets add up."""
+    return group_totals(pd.util.hash_array(np.arange(1, len(labels) + 1)), labels, count, Device())
 
 
 def is_name(description: Any) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gpu_topics.runtime.errors import InputError
-from gpu_topics.topics.result import Topics
+from gpu_topics.topics.result import TITLE, Topics
 
 
 def topic_table(topics: Topics) -> pd.DataFrame:
@@ -18,7 +18,11 @@ def topic_table(topics: Topics) -> pd.DataFrame:
     for name, described in {"Representation": topics.words, **topics.aspects}.items():
         columns[name] = {topic: _without_scores(described[topic]) for topic in ids}
     columns["Representative_Docs"] = topics.representative_docs
+    columns.setdefault(TITLE, topics.titles)
     columns.setdefault("Group", topics.group_of_topic)
+    columns.setdefault(
+        "Group_title", {t: topics.group_titles[topics.group_of_topic[t]] for t in ids}
+    )
     cells = {name: [column[topic] for topic in ids] for name, column in columns.items()}
     return pd.DataFrame({"Topic": ids, "Count": topics.sizes.astype(np.int64), **cells})
 
@@ -38,8 +42,8 @@ def document_table(
     table["Representative_document"] = is_representative
     if base is None:
         return table
-    if "Group" in base.columns:  # a common name, so ours gives way
-        table = table.rename(columns={"Group": "Topic_group"})
+    taken = base.columns.intersection(["Group", "Group_title", TITLE])  # common, so ours give way
+    table = table.rename(columns={name: f"Topic_{name.lower()}" for name in taken})
     if len(base) != len(table):
         raise InputError(f"There are {len(table):,} documents but df has {len(base):,} rows.")
     if shared := [name for name in base.columns if name in table.columns and name != "Document"]:

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from gpu_topics import LSA, BERTopic
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.models.plots import Plots
+from gpu_topics.models.state import FitMemory
 from tests.support.browser import HOSTILE, chromium, opened
 from tests.support.invented_topics import invented_model, with_topics
 from tests.support.themes import themed_documents
@@ -47,7 +49,7 @@ def test_every_figure_shows_an_edited_name(count):
     model, embeddings = invented_model(texts, count)
     corpus = build_corpus(texts)
     counts = model.counter_.count(corpus.texts, model.result_.vocabulary)
-    model._memory = model._fitted.memory._replace(corpus=corpus, counts=counts)
+    model._state = replace(model._fitted, memory=FitMemory(texts, corpus, counts))
     model.set_topic_labels({0: "Billing"})
     for name, figure in every_figure(model, texts, embeddings).items():
         assert "Billing" in figure.to_json(), name
@@ -56,15 +58,14 @@ def test_every_figure_shows_an_edited_name(count):
 def test_a_count_model_has_every_figure():
     model = LSA(4, device="cpu", verbose=False).fit(DOCS)
     for name, figure in every_figure(model, DOCS).items():
-        assert model.get_topic(0)[0][0] in figure.to_json(), name
+        assert model.titles_[0] in figure.to_json(), name
 
 
-def test_names_can_be_words_or_an_aspect(model):
+def test_names_can_be_titles_or_an_aspect(model):
     model = copy.copy(model)
     model.set_topic_labels({0: "Billing"})
     model = with_topics(model, aspects={"Short": dict.fromkeys(range(6), "Brief")})
-    words = ", ".join(word for word, _ in model.get_topic(0)[:4])
-    for choice, name in [(True, "Billing"), (False, f"0: {words}"), ("Short", "Brief")]:
+    for choice, name in [(True, "Billing"), (False, f"0: {model.titles_[0]}"), ("Short", "Brief")]:
         assert model.visualize_heatmap(custom_labels=choice).layout.yaxis.ticktext[0] == name
 
 

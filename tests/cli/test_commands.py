@@ -197,7 +197,7 @@ def test_update_says_what_is_new_and_keeps_the_ids(run, home):
     before = contents(home / "run")
     printed = run("update ../run later.csv --embeddings later.npy --out next").out
     assert "New topics: 1." in printed
-    assert theme_words(5) >= set(printed.splitlines()[2].replace(",", "").split()[3:6])
+    assert theme_words(5) >= set(printed.splitlines()[2].partition(": ")[2].split(", ")[:3])
     known = topics_of(home / "run/documents.csv")[TRAINING.labels.tolist().index(0)]
     assert topics_of("next/documents.csv") == np.where(later.labels == 0, known, 3).tolist()
     assert contents(home / "run") == before and Path("next/report.html").exists()

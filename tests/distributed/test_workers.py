@@ -131,7 +131,9 @@ def test_our_cluster_listens_on_loopback_with_tls_and_no_http(client):
 
 
 def test_the_fit_equals_that_of_one_process(fitted):
-    assert_same_fit(fitted, BERTopic(embedding_model=WordHashes(), device="cpu").fit(DOCS))
+    alone = BERTopic(embedding_model=WordHashes(), device="cpu").fit(DOCS)
+    assert_same_fit(fitted, alone)
+    assert fitted.titles_ == alone.titles_
     assert fitted.result_.count >= 6 and fitted.device_ == "cpu, 2 Dask workers"
     assert {"corpus", "embed", "reduce", "cluster", "assign"} <= fitted.timings_.keys()
 
@@ -139,7 +141,8 @@ def test_the_fit_equals_that_of_one_process(fitted):
 def test_workers_embed_each_text_once(fitted):
     assert len(fitted.embedded) == 2 and str(os.getpid()) not in fitted.embedded
     embedded = Counter(text for texts in fitted.embedded.values() for text in texts)
-    assert embedded == Counter({*THEMED, SECRET})
+    phrases = fitted.result_.phrases.entries.drop_null()["spelling"].to_pylist()
+    assert embedded == Counter({*THEMED, SECRET}) + Counter(phrases)
     assert fitted.topics_[2:202] == fitted.topics_[-202:-2]
 
 

@@ -118,7 +118,9 @@ def test_tables(model):
         "Name",
         "Representation",
         "Representative_Docs",
+        "Title",
         "Group",
+        "Group_title",
     ]
     assert info.query("Topic >= 0")["Count"].is_monotonic_decreasing
     assert model.get_topic_info(1)["Name"][0].startswith(f"1_{model.get_topic(1)[0][0]}_")

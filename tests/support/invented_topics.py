@@ -12,7 +12,14 @@ from gpu_topics.models.state import FitMemory
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
 from gpu_topics.terms.counter import TermCounter
-from gpu_topics.topics.result import Examples, Leaves, Topics, arrange, number_by_size
+from gpu_topics.topics.result import (
+    Examples,
+    Leaves,
+    Topics,
+    arrange,
+    bound_documents,
+    number_by_size,
+)
 from gpu_topics.topics.words.choice import WordSettings, describe
 
 WORDS_PER_LEAF, DIMENSION = 12, 8
@@ -34,7 +41,8 @@ def invented_model(texts, topic_count, leaf_count=None):
     columns = 6 * owners + np.tile(np.arange(WORDS_PER_LEAF), leaves)
     counts = csr_matrix((sizes[owners] * rng.integers(1, 9, len(owners)), (owners, columns)))
     totals = np.ravel(counts.sum(axis=1))
-    leaf_values = Leaves(sizes, counts, totals, centers, csr_matrix((leaves, leaves), dtype=int))
+    ties = csr_matrix((leaves, leaves), dtype=int)
+    leaf_values = Leaves(sizes, counts, bound_documents(counts, sizes), totals, centers, ties)
     topic_of_leaf = number_by_size(groups, sizes)
     topics = Topics(
         leaf_values,

@@ -136,6 +136,8 @@ def test_a_version_1_model_opens_whole():
     model = load(VERSION_1, device="cpu")
     assert model.topics_ == expected["topics"] == model.transform(DOCS, EMBEDDINGS)[0]
     groups = {"Group": expected["info"]["Topic"]}  # its topics are also its groups
-    assert model.get_topic_info().to_dict("list") == expected["info"] | groups
+    titles = ["Butter, saucepan", "Satellite, comet", "Fee, deposit", "Keeper, striker"]
+    titled = dict.fromkeys(["Title", "Group_title"], titles)
+    assert model.get_topic_info().to_dict("list") == expected["info"] | groups | titled
     assert [len(set(labels) - {-1}) for labels in model.levels_] == expected["level_sizes"]
     assert model.at_level(0).get_topic(0)

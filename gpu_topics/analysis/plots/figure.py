@@ -49,9 +49,9 @@ def named_topics(
     """The `chosen` topics, or else the `largest` besides -1, or else all of those.
 
     Args:
-        custom_labels: True for the names that topics were given, False for their words, or the
+        custom_labels: True for the names that topics were given, False for their titles, or the
             name of an aspect.
-        with_ids: Start a name that is made of words with the topic's id.
+        with_ids: Start a title with the topic's id.
     """
     if chosen is None:
         if largest is not None and largest < 1:

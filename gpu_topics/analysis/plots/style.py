@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpu_topics.topics.result import NAME_WORDS, Topics
+from gpu_topics.topics.result import Topics
 
 OUTLIER_NAME = "No topic"
 OUTLIER_COLOR = "#c3c8d0"
@@ -20,13 +20,10 @@ RIVALS = 8  # the nearest topics, from whose colours a topic's should stand out
 
 
 def readable_name(topics: Topics, topic: int) -> str:
-    """The name that the topic was given, or else its first words."""
+    """The name that the topic was given, or else its title."""
     if topic in topics.custom_names:
         return topics.custom_names[topic]
-    if topic < 0:
-        return OUTLIER_NAME
-    shown = [word for word, _ in topics.words[topic] if word][:NAME_WORDS]
-    return ", ".join(shown) or f"Topic {topic}"
+    return OUTLIER_NAME if topic < 0 else topics.titles[topic]
 
 
 def topic_colors(places: np.ndarray) -> list[str]:

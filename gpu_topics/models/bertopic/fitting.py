@@ -1,10 +1,12 @@
 """A fit in this process, a later batch, and the step that ends every kind of fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from gpu_topics.clustering.guidance import Guidance, discover_guided, read_labels
 from gpu_topics.corpus import Corpus, as_texts
@@ -30,6 +32,7 @@ from gpu_topics.topics.editing.novelty import Comparison
 from gpu_topics.topics.editing.unassigned import add_outlier_rows
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, cut_topics
+from gpu_topics.topics.titles import embed_phrases, find_phrases
 
 
 def fit_here(
@@ -83,10 +86,13 @@ def fit_here(
         device,
         timer,
     )
+    counter = replace(counter, lines=lines)
+    with timer("titles"):
+        topics = find_phrases(topics, corpus, counter)
     vectors = corpus.spread_to_rows(findings.vectors) if plan.calculate_probabilities else None
     state = FittedBertopic(
         topics=topics,
-        counter=replace(counter, lines=lines),
+        counter=counter,
         embeds_every_line=embeddings is not None,
         device=device.describe(),
         engine=engine,
@@ -139,12 +145,27 @@ def fit_batch(
 
 
 def finish_fit(
-    state: FittedBertopic, plan: Plan, device: Device, timer: StageTimer
+    state: FittedBertopic,
+    plan: Plan,
+    device: Device,
+    timer: StageTimer,
+    encode: Callable[[pa.Array], np.ndarray] | None = None,
 ) -> FittedBertopic:
-    """Cuts the topics to the number that is wanted, and describes them."""
+    """Cuts the topics to the number that is wanted, and describes them.
+
+    Args:
+        encode: Embeds phrases for the titles. By default the encoder does, if the fit loaded it.
+    """
+
+    def encode_here(phrases: pa.Array) -> np.ndarray:
+        return device.to_host(plan.embedder.encode(phrases, device))
+
+    with timer("titles"):
+        topics = _cut_to_wanted(state.topics, plan.wanted_count)
+        if encode or device.name in plan.embedder.loaded:
+            topics = embed_phrases(topics, encode or encode_here)
     with timer("represent"):
-        state = replace(state, topics=_cut_to_wanted(state.topics, plan.wanted_count))
-        state = plan.describer.describe(state, plan.embedder, device)
+        state = plan.describer.describe(replace(state, topics=topics), plan.embedder, device)
     is_forgetful = plan.low_memory and not plan.calculate_probabilities
     return replace(state, timings=timer.seconds, memory=None if is_forgetful else state.memory)
 

@@ -48,10 +48,10 @@ def fit_on_workers(
             announce_fit(languages, name or "your model", place, engine)
             guidance = plan.make_guidance(None, {}, device)
         topics = fit.topics(counter, guidance, plan.settings, timer)
-    state = FittedBertopic(
-        topics=topics, counter=counter, device=place, engine=engine, encoder_name=name
-    )
-    return report_fit(finish_fit(state, plan, device, timer))
+        state = FittedBertopic(
+            topics=topics, counter=counter, device=place, engine=engine, encoder_name=name
+        )
+        return report_fit(finish_fit(state, plan, device, timer, fit.encode))
 
 
 def make_job(embedder: Embedder, device: Any, max_memory: Any, work_dir: str | Path | None) -> Any:

@@ -11,8 +11,10 @@ from gpu_topics.models.classic.blocks import lengths_of
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts
+from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.assembly import Geometry, assemble_topics, best_examples, sum_terms
 from gpu_topics.topics.result import Topics
+from gpu_topics.topics.titles import find_phrases
 from gpu_topics.topics.words.choice import WordSettings, with_weights
 
 WEIGHTS_PER_TOPIC = 1000
@@ -37,6 +39,7 @@ def summarize(
     top: TopTopics,
     word_weights: np.ndarray,
     word_count: int,
+    counter: TermCounter,
     device: Device,
 ) -> Topics:
     """A leaf for each row of `word_weights`, (topics, terms). `top` has an entry for each text."""
@@ -54,6 +57,8 @@ def summarize(
     terms = sum_terms(counts, assignment.leaves, leaf_count, corpus.copies, device)
     texts = corpus.texts.take(geometry.example_texts)
     topics = assemble_topics(corpus, terms, texts, assignment, topic_of_leaf, geometry, ties, None)
+    if not corpus.texts.null_count:  # else the model was given a matrix
+        topics = find_phrases(topics, corpus, counter)
     return with_weights(topics, weights[topics.ids + 1], WordSettings(word_count), device)
 
 

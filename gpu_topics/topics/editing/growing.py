@@ -32,6 +32,7 @@ from gpu_topics.topics.editing.leaves import (
 from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, number_by_size
+from gpu_topics.topics.titles import find_phrases
 
 VOCABULARY_ROOM = 500_000  # terms that batches may grow a smaller vocabulary to
 
@@ -78,6 +79,8 @@ def add_batch(
     batch = fit_topics(
         corpus, source, sample, find_leaves, count_terms, Guidance(), LEAVES_ONLY, device, timer
     ).topics
+    with timer("titles"):
+        batch = find_phrases(batch, corpus, counter)
     with timer("terms"):
         both = landmarks_of(batch)
         batch = replace(batch, landmarks=both.take(np.arange(len(old.leaves), len(both.leaves))))
@@ -130,7 +133,7 @@ def _with_commonest_terms(topics: Topics, room: int) -> Topics:
     kept = np.sort(np.argsort(-np.asarray(counts.sum(axis=0)).ravel(), kind="stable")[:room])
     return replace(
         topics,
-        leaves=topics.leaves._replace(term_counts=counts[:, kept]),
+        leaves=topics.leaves.take_terms(kept),
         vocabulary=topics.vocabulary.take(kept),
         rare_terms=topics.rare_terms[kept],
     )

@@ -12,7 +12,9 @@ from gpu_topics.runtime.arrays import best_in_group, membership, top_in_group
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings, find_terms
 from gpu_topics.topics.editing.grain import extend_groups
+from gpu_topics.topics.phrases.table import stack_phrases
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Examples, Leaves, Topics, arrange
+from gpu_topics.topics.titles import list_phrases, prune_phrases
 
 
 def fold_leaves(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray) -> Topics:
@@ -27,6 +29,7 @@ def fold_leaves(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray)
     leaves = Leaves(
         sizes,
         (adder @ old.term_counts).sorted_indices(),
+        (adder @ old.document_counts).sorted_indices(),
         adder @ old.word_totals,
         centers.astype(np.float32),
         csr_matrix(adder @ old.ties @ adder.T),
@@ -44,6 +47,7 @@ def fold_leaves(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray)
         strength_of_row=np.where(leaf_of_row > 0, topics.strength_of_row, 0),
         examples=Examples(examples.rows[kept], examples.scores[kept], examples.texts.take(kept)),
         landmarks=move_landmarks(landmarks_of(topics), new_leaf),
+        phrases=topics.phrases and topics.phrases.add_leaves(adder),
     )
 
 
@@ -59,16 +63,19 @@ def join_results(
     vocabulary, *places = unite_vocabularies(first.vocabulary, second.vocabulary, settings)
     # The same text may be in both parts, so a term stays rare until one part alone has it twice.
     is_rare = np.ones(len(vocabulary), bool)
-    counts = []
+    counts, documents = [], []
     for part, columns in zip((first, second), places, strict=True):
         is_rare[columns[~part.rare_terms]] = False
-        counts.append(part.leaves.term_counts @ membership(columns, len(vocabulary)).T)
+        mover = membership(columns, len(vocabulary)).T
+        counts.append(part.leaves.term_counts @ mover)
+        documents.append(part.leaves.document_counts @ mover)
     a, b = first.leaves, second.leaves
     stacked = replace(
         first,
         leaves=Leaves(
             np.concatenate([a.sizes, b.sizes]),
             vstack(counts, format="csr"),
+            vstack(documents, format="csr"),
             np.concatenate([a.word_totals, b.word_totals]),
             np.concatenate([a.centers, b.centers]),
             block_diag([a.ties, b.ties], format="csr"),
@@ -78,6 +85,7 @@ def join_results(
         copy_gaps=np.concatenate([_list_copy_gaps(first), _list_copy_gaps(second)]),
         vocabulary=vocabulary,
         rare_terms=is_rare,
+        phrases=stack_phrases(list_phrases(first), list_phrases(second)),
         examples=Examples(
             np.concatenate([first.examples.rows, second.examples.rows + len(first.leaf_of_row)]),
             np.concatenate([first.examples.scores, second.examples.scores]),
@@ -89,7 +97,7 @@ def join_results(
         ),
     )
     both = fold_leaves(stacked, np.concatenate([np.arange(shift), new_leaf]), topic_of_leaf)
-    return rearrange_levels(both, extend_groups(first, both))
+    return prune_phrases(rearrange_levels(both, extend_groups(first, both)))
 
 
 def rearrange_levels(topics: Topics, group_of_leaf: np.ndarray | None = None) -> Topics:

@@ -14,11 +14,10 @@ from gpu_topics.runtime.arrays import (
     membership,
     normalized,
     paired_products,
-    sum_host_rows,
 )
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts
-from gpu_topics.topics.assembly import best_examples, measure_leaves
+from gpu_topics.topics.assembly import best_examples, count_by_leaf, measure_leaves
 from gpu_topics.topics.editing.leaves import (
     find_majorities,
     join_landmarks,
@@ -91,13 +90,15 @@ def recount_terms(topics: Topics, corpus: Corpus, counts: TermCounts, device: De
     rows, copies = _distinct_rows(topics.leaf_of_row, corpus)
     if len(rows) > matrix.shape[0]:  # copies of a text lie in several leaves
         matrix = matrix[corpus.text_of_row[rows]]
-    sums = sum_host_rows(
-        matrix, topics.leaf_of_row[rows], len(topics.topic_of_leaf), device, copies
+    sums, documents = count_by_leaf(
+        matrix, topics.leaf_of_row[rows], len(topics.topic_of_leaf), copies, device
     )
     totals = np.asarray(sums.sum(axis=1)).ravel()
     return replace(
         topics,
-        leaves=topics.leaves._replace(term_counts=sums, word_totals=totals),
+        leaves=topics.leaves._replace(
+            term_counts=sums, document_counts=documents, word_totals=totals
+        ),
         vocabulary=counts.vocabulary,
         rare_terms=np.bincount(counts.matrix.indices, minlength=len(counts.vocabulary)) < 2,
     )

@@ -18,8 +18,17 @@ from gpu_topics.runtime.arrays import membership, normalized, owners
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
-from gpu_topics.topics.result import Examples, Leaves, Topics, Words, arrange, as_words
+from gpu_topics.topics.result import (
+    Examples,
+    Leaves,
+    Topics,
+    Words,
+    arrange,
+    as_words,
+    bound_documents,
+)
 from gpu_topics.topics.storage.folder import ModelFileError
+from gpu_topics.topics.titles import add_titles
 
 ARGUMENTS = (
     *("language", "top_n_words", "min_topic_size", "nr_topics", "low_memory", "embedding_model"),
@@ -90,6 +99,7 @@ def _read(path: Path) -> BertopicFolder:
         given_names=frozenset(given.values()),
         aspects=_aspects(stored.get("topic_aspects") or {}, words),
     )
+    topics = add_titles(topics)
     arguments = {name: config[name] for name in ARGUMENTS if name in config}
     arguments["n_gram_range"] = tuple(config["n_gram_range"])
     return BertopicFolder(topics, arguments, vectorizer, ctfidf, has_own_words)
@@ -115,6 +125,7 @@ def _assemble(
     leaves = Leaves(
         to_leaves @ sizes,
         counts,
+        bound_documents(counts, to_leaves @ sizes),
         np.asarray(counts.sum(axis=1)).ravel(),
         (to_leaves @ centers / scale).astype(np.float32),
         csr_matrix((count, count), dtype=np.int64),

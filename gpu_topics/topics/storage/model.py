@@ -13,8 +13,10 @@ import safetensors.numpy
 from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.landmarks import Landmarks
-from gpu_topics.topics.result import Examples, Leaves, Topics
+from gpu_topics.topics.phrases.table import Phrases
+from gpu_topics.topics.result import Examples, Leaves, Topics, bound_documents
 from gpu_topics.topics.storage.folder import read_folder, write_folder
+from gpu_topics.topics.titles import add_titles, list_phrases
 
 
 class Vocabulary(NamedTuple):
@@ -43,7 +45,7 @@ def strip_private_text(topics: Topics, representative_docs: bool) -> Topics:
     texts = topics.examples.texts.take(pa.array(np.arange(len(is_hidden)), mask=is_hidden))
     return replace(
         topics,
-        leaves=topics.leaves._replace(term_counts=topics.leaves.term_counts[:, kept]),
+        leaves=topics.leaves.take_terms(kept),
         weights=topics.weights[:, kept],
         vocabulary=topics.vocabulary.take(kept),
         rare_terms=topics.rare_terms[kept],
@@ -87,6 +89,10 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
         "custom_names": topics.custom_names,
         "given_names": sorted(topics.given_names),
         "aspects": topics.aspects,
+        "phrase_titles": {
+            level: {label: topics.known_titles[mark] for label, mark in marks.items()}
+            for level, marks in _mark_levels(topics).items()
+        },
     }
     documents = {"leaf": topics.leaf_of_row, "strength": topics.strength_of_row}
     if topics.copy_gaps is not None:
@@ -96,10 +102,43 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
         "documents.parquet": _parquet(**documents),
         "examples.parquet": _parquet(**topics.examples._asdict()),
         "term_counts.parquet": _sparse_parquet(leaves.term_counts),
+        "repeats.parquet": _sparse_parquet(leaves.term_counts - leaves.document_counts),
         "ties.parquet": _sparse_parquet(leaves.ties),
         "weights.parquet": _sparse_parquet(topics.weights),
     }
-    return files, arrays
+    phrases = list_phrases(topics)
+    files |= {
+        "phrases.parquet": _parquet(
+            **{name: phrases.get_column(name) for name in phrases.entries.column_names}
+        ),
+        "phrase_counts.parquet": _sparse_parquet(phrases.counts),
+        "phrase_words.parquet": _parquet(key=phrases.words),
+        "phrase_word_counts.parquet": _sparse_parquet(phrases.word_counts),
+    }
+    return files, arrays | {"leaf_samples": phrases.sampled}
+
+
+def _mark_levels(topics: Topics) -> dict[str, dict[int, int]]:
+    levels = {"topics": topics.topic_of_leaf, "groups": topics.group_of_leaf}
+    return {level: topics.mark_sets(labels) for level, labels in levels.items()}
+
+
+def _read_titles(
+    topics: Topics, stored: dict[str, Any] | None, files: dict[str, bytes], sampled: Any
+) -> Topics:
+    if stored is None:  # version 1
+        return add_titles(topics)
+    entries = _read_parquet(files["phrases.parquet"])
+    words = _read_parquet(files["phrase_words.parquet"])["key"].combine_chunks()
+    counts = _read_sparse(files["phrase_counts.parquet"], (len(sampled), len(entries)))
+    word_counts = _read_sparse(files["phrase_word_counts.parquet"], (len(sampled), len(words)))
+    known = {
+        mark: stored[level][str(label)]
+        for level, marks in _mark_levels(topics).items()
+        for label, mark in marks.items()
+    }
+    phrases = Phrases(sampled, entries, counts, words, word_counts)
+    return replace(topics, phrases=phrases, known_titles=known)
 
 
 def _read_topics(
@@ -110,16 +149,20 @@ def _read_topics(
         _read_parquet(files[f"{part}.parquet"]) for part in ("documents", "examples")
     )
     leaf_count, term_count = len(arrays["leaf_sizes"]), len(terms.vocabulary)
+    counts = _read_sparse(files["term_counts.parquet"], (leaf_count, term_count))
     leaves = Leaves(
         arrays["leaf_sizes"],
-        _read_sparse(files["term_counts.parquet"], (leaf_count, term_count)),
+        counts,
+        counts - _read_sparse(files["repeats.parquet"], counts.shape)
+        if "repeats.parquet" in files
+        else bound_documents(counts, arrays["leaf_sizes"]),
         arrays["leaf_word_totals"],
         arrays["leaf_centers"],
         _read_sparse(files["ties.parquet"], (leaf_count, leaf_count)),
     )
     landmarks = _unprefixed("landmark_", arrays)
     words = _by_topic(descriptions["words"])
-    return Topics(
+    topics = Topics(
         leaves,
         arrays["topic_of_leaf"],
         arrays["merge_order"],
@@ -142,6 +185,9 @@ def _read_topics(
         copy_gaps=documents["copy_gap"].to_numpy()
         if "copy_gap" in documents.schema.names
         else None,
+    )
+    return _read_titles(
+        topics, descriptions.get("phrase_titles"), files, arrays.get("leaf_samples")
     )
 
 

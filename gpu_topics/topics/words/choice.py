@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from gpu_topics.runtime.arrays import owners, top_in_group
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.topics.result import Topics, Words
+from gpu_topics.topics.titles import add_titles
 from gpu_topics.topics.words.ctfidf import inverse_frequencies, term_weights
 from gpu_topics.topics.words.mmr import select_diverse
 
@@ -57,7 +58,7 @@ def describe(topics: Topics, settings: WordSettings, device: Device) -> Topics:
 def with_weights(
     topics: Topics, weights: csr_matrix, settings: WordSettings, device: Device
 ) -> Topics:
-    """These topics with the given (topics, terms) weights and the words that they lead to."""
+    """These topics with the given (topics, terms) weights, their words and their titles."""
     if settings.diversity is None or not weights.nnz:
         entries = top_entries(weights, settings.count, device)
     else:
@@ -79,7 +80,7 @@ def with_weights(
         picks = np.sort(device.to_host(picks), axis=1)  # back in the order of their weights
         entries = np.where(picks >= 0, np.take_along_axis(entries, picks, axis=1), -1)
     words = dict(zip(topics.ids.tolist(), spell(topics.vocabulary, weights, entries), strict=True))
-    return replace(topics, weights=weights, words=words, aspects={})
+    return add_titles(replace(topics, weights=weights, words=words, aspects={}))
 
 
 def top_entries(weights: csr_matrix, count: int, device: Device) -> np.ndarray:

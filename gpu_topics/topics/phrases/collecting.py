@@ -1,0 +1,154 @@
+"""Finds the phrases that recur in a sample of texts."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_matrix
+
+from gpu_topics.corpus.chunks import offsets_of
+from gpu_topics.runtime.arrays import best_in_group, membership, owners
+from gpu_topics.runtime.device import Device
+from gpu_topics.terms import TermSettings
+from gpu_topics.topics.phrases.table import UNSPACED, Phrases, make_entries
+from gpu_topics.topics.phrases.tokens import (
+    FILLER,
+    NEGATION,
+    NUMBER,
+    WORD,
+    Tokens,
+    follows,
+    number_pairs,
+    precedes,
+    read_tokens,
+)
+
+CHARACTERS = 500  # from the start of each text
+MOST_TOKENS, MOST_WORDS, MOST_FILLERS = 6, 4, 2
+FILLER_COST, FRAGMENT_COST = 0.08, 0.8
+FIXED_SHARE, LEAST_FIXED = 0.6, 3  # of a phrase's uses, with one and the same continuation
+
+
+class Uses(NamedTuple):
+    """An entry for each place where a phrase stands."""
+
+    starts: np.ndarray  # among the tokens
+    ends: np.ndarray
+    phrases: np.ndarray  # the same for those that differ only in case
+    spellings: np.ndarray  # a hash that tells those apart
+
+
+def collect_phrases(
+    texts: pa.LargeStringArray, leaves: np.ndarray, leaf_count: int, settings: TermSettings
+) -> Phrases:
+    """Every phrase that two of these texts have. `leaves` has the leaf of each text."""
+    texts = pc.utf8_slice_codeunits(texts, 0, CHARACTERS)
+    tokens = read_tokens(texts, settings)
+    leaves = np.where(_find_originals(tokens, len(texts)), leaves, -1)
+    adder = membership(leaves, leaf_count)
+
+    def count_texts(places: np.ndarray, ids: np.ndarray, width: int) -> csr_matrix:
+        pairs = np.ones(len(ids), np.int32), (tokens.texts[places], ids)
+        return (adder @ csr_matrix(pairs, (len(texts), width)).sign()).sorted_indices()
+
+    uses, words = _find_uses(tokens), tokens.words
+    counts = count_texts(uses.starts, uses.phrases, uses.phrases.max(initial=0) + 1)
+    shared = np.flatnonzero(np.bincount(counts.indices, counts.data) > 1)
+    return Phrases(
+        np.bincount(leaves[leaves >= 0], minlength=leaf_count),
+        _describe_phrases(tokens, uses, shared),
+        counts[:, shared],
+        words.distinct,
+        count_texts(owners(words.offsets, Device()), words.ids, len(words.distinct)),
+    )
+
+
+def _find_originals(tokens: Tokens, count: int) -> np.ndarray:
+    """The first of each set of texts that differ only in case, punctuation and numbers."""
+    places = np.flatnonzero(tokens.kinds >= FILLER)
+    marks = np.random.default_rng(0).integers(2**63, size=len(tokens.forms), dtype=np.uint64)
+    own = marks[tokens.plain_ids[places]]
+    sums = np.zeros(count, np.uint64)
+    np.add.at(sums, tokens.texts[places], own)
+    is_first = np.zeros(count, bool)
+    is_first[np.unique(sums, return_index=True)[1]] = True
+    return is_first
+
+
+def _find_uses(tokens: Tokens) -> Uses:
+    """Grows all runs by a token at a time, and drops those that no longer recur."""
+    kinds, is_tied = tokens.kinds, tokens.is_tied
+    words, fillers = offsets_of(kinds == WORD), _count_fillers(tokens)
+    may_stand, may_end = (kinds >= FILLER) | is_tied, (kinds == WORD) | is_tied
+    may_end &= ~precedes(is_tied)
+    starts = np.flatnonzero((kinds >= NEGATION) & ~is_tied)
+    runs, hashes = np.zeros(len(starts), np.int32), np.zeros(len(starts), np.uint64)
+    found, known = [], 0
+    for length in range(1, MOST_TOKENS + 1):
+        lasts = starts + length - 1
+        runs = number_pairs(runs, tokens.plain_ids[lasts])
+        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + tokens.ids[lasts].astype(np.uint64) + 1
+        is_alive = (np.bincount(runs)[runs] > 1) & may_stand[lasts]
+        is_alive &= words[lasts + 1] - words[starts] <= MOST_WORDS
+        is_alive &= fillers[lasts + 1] - fillers[starts] <= MOST_FILLERS
+        whole = np.flatnonzero(is_alive & may_end[lasts])
+        found.append((starts[whole], lasts[whole] + 1, known + runs[whole], hashes[whole]))
+        known += runs.max(initial=0) + 1
+        starts, runs, hashes = starts[is_alive], runs[is_alive], hashes[is_alive]
+    return Uses(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _count_fillers(tokens: Tokens) -> np.ndarray:
+    """The running number of fillers. A particle is none, but a part of its word."""
+    return offsets_of((tokens.kinds == FILLER) & ~(tokens.is_tied & follows(tokens.kinds == WORD)))
+
+
+def _describe_phrases(tokens: Tokens, uses: Uses, phrases: np.ndarray) -> pa.Table:
+    """Each as it is usually written."""
+    forced = offsets_of(~tokens.has_own_case)
+    spellings = pc.dictionary_encode(uses.spellings).indices.to_numpy()
+    votes = np.bincount(spellings, np.where(forced[uses.ends] > forced[uses.starts], 0.01, 1))
+    count = uses.phrases.max(initial=0) + 1
+    chosen = best_in_group(
+        votes[spellings], np.arange(len(spellings)), uses.phrases, count, Device()
+    )
+    starts, ends, words = uses.starts[chosen[phrases]], uses.ends[chosen[phrases]], tokens.words
+    spaced = _join_runs(tokens.forms, tokens.ids, starts, ends)
+    fillers = _count_fillers(tokens)
+    wholeness = _measure_wholeness(tokens, uses, -1) * _measure_wholeness(tokens, uses, 1)
+    return make_entries(
+        pc.replace_substring_regex(spaced, f" ?({UNSPACED}) ?", r"\1"),
+        _join_runs(words.distinct, words.ids, words.offsets[starts], words.offsets[ends]),
+        FILLER_COST * (fillers[ends] - fillers[starts]) + FRAGMENT_COST * (1 - wholeness[phrases]),
+    )
+
+
+def _measure_wholeness(tokens: Tokens, uses: Uses, side: int) -> np.ndarray:
+    """From 0 to 1, how readily each phrase starts (side -1) or ends (side 1) where it does.
+
+    A fragment mostly has a word right beside it ("York Stock Exchange"), or always the same one
+    beyond a filler ("Drug Administration"). The word at its edge counts as one more use.
+    """
+    kinds, ids, phrases = tokens.kinds, tokens.plain_ids, uses.phrases
+    is_word, times = kinds == WORD, np.bincount(phrases).clip(min=1)
+    is_free = ~follows(is_word | ((kinds == NUMBER) & (side < 0)), -side)
+    edges = uses.starts if side < 0 else uses.ends - 1
+    bridged = np.flatnonzero((follows(kinds == FILLER, -side) & follows(is_word, -2 * side))[edges])
+    pairs = number_pairs(phrases[bridged], ids[edges[bridged] + 2 * side])
+    least = np.maximum(FIXED_SHARE * times[phrases[bridged]], LEAST_FIXED)
+    is_alone = is_free[edges]
+    is_alone[bridged[np.bincount(pairs)[pairs] >= least]] = False
+    of_word = np.bincount(ids, is_free) / np.bincount(ids).clip(min=1)
+    free = np.bincount(phrases, is_alone + of_word[ids[edges]] / times[phrases]) / (times + 1)
+    usual = (is_free[is_word].sum() + 1) / (is_word.sum() + 1)
+    return np.minimum(free / (0.9 * usual), 1)
+
+
+def _join_runs(
+    strings: pa.Array, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> pa.Array:
+    offsets = offsets_of(ends - starts)
+    places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
+    lists = pa.LargeListArray.from_arrays(offsets, strings.take(ids[places]))
+    return pc.binary_join(lists, pa.scalar(" ", strings.type))
