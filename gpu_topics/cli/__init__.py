@@ -8,6 +8,7 @@ import typer
 
 from gpu_topics.cli.commands import app
 from gpu_topics.cli.messages import command_line_messages, explain_error
+from gpu_topics.runtime.terminal import escape_controls
 
 INTERRUPTED = 130  # as a shell reports SIGINT and SIGPIPE
 PIPE_CLOSED = 141
@@ -41,5 +42,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    print("Error:", escape_controls(" ".join(message.splitlines())), file=sys.stderr)
     return status

@@ -1,5 +1,6 @@
 """The commands and their help. Each checks all that it can before its long work starts."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -67,13 +68,13 @@ def fit(
     from gpu_topics.cli import answers, documents, jobs, models, printing, runs
 
     jobs.check(job, fitting.model, embeddings)
-    run = runs.Run(out, tables, overwrite)
-    docs = documents.read(inputs, reading, embeddings, reporting, out, job.has_workers)
-    run.check_against(docs)
-    model = models.new_model(fitting, compute)
-    with jobs.running(model, job, fitting.model == "bertopic" and embeddings is None):
-        models.fit(model, docs)
-    found = run.write(model, docs, models.fitted_topics(model))
+    with runs.open_run(out, tables, overwrite) as run:
+        docs = documents.read(inputs, reading, embeddings, reporting, out, job.has_workers)
+        run.check_against(docs)
+        model = models.new_model(fitting, compute)
+        with jobs.running(model, job, fitting.model == "bertopic" and embeddings is None):
+            models.fit(model, docs)
+        found = run.write(model, docs, models.fitted_topics(model))
     printing.summarize(model.result_)
     answers.summarize(found)
 
@@ -95,11 +96,12 @@ def transform(
     overwrite: Overwrite = False,
 ) -> None:
     """Give new documents a saved model's topics, in bounded memory."""
-    from gpu_topics.cli import models, streaming
+    from gpu_topics.cli import destinations, models, streaming
 
-    path = out and streaming.table_path(out, tables, overwrite)
-    model = models.saved_model(model_path, compute)
-    streaming.transform(model, inputs, reading, embeddings, tables, path)
+    path = out and streaming.table_path(out, tables)
+    with destinations.reserving(path, overwrite) if path else nullcontext():
+        model = models.saved_model(model_path, compute)
+        streaming.transform(model, inputs, reading, embeddings, tables, path)
 
 
 @app.command()
@@ -119,12 +121,12 @@ def update(
     """Add documents to a saved model; known topics keep their ids."""
     from gpu_topics.cli import answers, documents, models, printing, runs
 
-    run = runs.Run(out, tables, overwrite, is_update=True)
-    model = models.saved_model(model_path, compute)
-    docs = documents.read(inputs, reading, embeddings, reporting, out)
-    run.check_against(docs)
-    new = models.update(model, docs)
-    found = run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
+    with runs.open_run(out, tables, overwrite, model_path) as run:
+        model = models.saved_model(model_path, compute)
+        docs = documents.read(inputs, reading, embeddings, reporting, out)
+        run.check_against(docs)
+        new = models.update(model, docs)
+        found = run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
     printing.say_what_is_new(model.result_, new)
     answers.summarize(found)
 
@@ -159,11 +161,11 @@ def report(
     from gpu_topics.cli import destinations, documents, models, runs
 
     path = out if out.suffix.lower() in (".html", ".htm") else out / runs.REPORT
-    destinations.check_free([path], overwrite)
-    model = models.saved_model(model_path, compute)
-    docs = documents.read(inputs, reading, embeddings, reporting, path)
-    destinations.check_not_inputs([path], docs.paths)
-    runs.write_report(model, docs, path)
+    with destinations.reserving(path, overwrite):
+        model = models.saved_model(model_path, compute)
+        docs = documents.read(inputs, reading, embeddings, reporting, path)
+        destinations.check_not_inputs([path], docs.paths)
+        runs.write_report(model, docs, path)
 
 
 @app.command()
@@ -178,9 +180,10 @@ def embed(
     overwrite: Overwrite = False,
 ) -> None:
     """Embed documents once, for --embeddings in later runs."""
-    from gpu_topics.cli import streaming
+    from gpu_topics.cli import destinations, streaming
 
-    streaming.embed(inputs, reading, language, compute, out, overwrite)
+    with destinations.reserving(out, overwrite):
+        streaming.embed(inputs, reading, language, compute, out)
 
 
 @app.command()
@@ -206,10 +209,10 @@ def demo(
     """Find the topics in the docstrings of the installed libraries."""
     from gpu_topics.cli import documents, models, printing, runs
 
-    run = out and runs.Run(out, TableOptions(), overwrite)
-    model = models.new_model(fitting, compute)
-    docs = documents.docstrings()
-    models.fit(model, docs)
-    if run:
-        run.write(model, docs, models.fitted_topics(model))
+    with runs.open_run(out, TableOptions(), overwrite) if out else nullcontext() as run:
+        model = models.new_model(fitting, compute)
+        docs = documents.docstrings()
+        models.fit(model, docs)
+        if run:
+            run.write(model, docs, models.fitted_topics(model))
     printing.print_topics(model.result_)

@@ -4,10 +4,11 @@ import io
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from gpu_topics.runtime.errors import InputError, spelling_arguments
+from gpu_topics.runtime.terminal import guard_terminal
 
 # Every other argument has the option of its own name.
 OPTION_OF_ARGUMENT = {
@@ -40,5 +41,5 @@ def explain_error(error: Exception) -> str | None:
 def command_line_messages() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack Chinese
-    with spelling_arguments(spell_option):
+    with spelling_arguments(spell_option), redirect_stdout(guard_terminal(sys.stdout)):
         yield

@@ -10,13 +10,13 @@ import pyarrow as pa
 import gpu_topics
 from gpu_topics.cli.documents import Documents
 from gpu_topics.cli.options import ComputeOptions, FitOptions
+from gpu_topics.cli.switching import MODEL, recover_run
 from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import is_verbose
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.storage import read_model
 
 CLASSES = {"bertopic": "BERTopic", "lda": "LDA", "plsa": "PLSA", "lsa": "LSA"}
-MODEL = "model"  # its folder within a run
 
 
 class Assigned(NamedTuple):
@@ -62,6 +62,7 @@ def _has_no_topics(path: Path) -> InputError:
 
 
 def model_folder(path: Path) -> Path:
+    recover_run(path.parent if path.name == MODEL else path)
     inner = path.expanduser() / MODEL
     return inner if inner.is_dir() else path
 

@@ -1,20 +1,25 @@
 """A run's folder: the tables, the model and the report."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from gpu_topics.cli import answers
-from gpu_topics.cli.destinations import check_free, check_not_inputs
+from gpu_topics.cli.destinations import check_free, check_not_inputs, check_writable
 from gpu_topics.cli.documents import Documents
+from gpu_topics.cli.files.cells import as_text
+from gpu_topics.cli.files.inputs import Inputs
+from gpu_topics.cli.files.options import ReadOptions
 from gpu_topics.cli.files.writing import write_table
-from gpu_topics.cli.models import MODEL, Assigned
+from gpu_topics.cli.models import Assigned, model_folder
 from gpu_topics.cli.options import TableOptions
+from gpu_topics.cli.switching import MODEL, locking_run, switch_run
 from gpu_topics.cli.tables import check_columns, topic_table, with_topics
-from gpu_topics.runtime.atomic import replacing
+from gpu_topics.runtime.atomic import drafting, replacing
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.storage.folder import is_model
@@ -22,14 +27,33 @@ from gpu_topics.topics.storage.folder import is_model
 REPORT = "report.html"
 
 
+@contextmanager
+def open_run(
+    folder: Path, options: TableOptions, overwrite: bool, updated: Path | None = None
+) -> Iterator["Run"]:
+    """Checks that the folder can take a run, and keeps other commands out of it meanwhile.
+
+    Args:
+        updated: The model to which the run adds documents. Updates of a run wait for each other.
+    """
+    check_writable(folder / MODEL)
+    is_in_place = bool(updated and model_folder(updated).resolve() == (folder / MODEL).resolve())
+    with locking_run(folder, wait=is_in_place and overwrite):
+        run = Run(folder, options, overwrite, updated is not None)
+        if is_in_place:
+            run.keep_earlier_rows()
+        yield run
+
+
 class Run:
-    """Creating one checks that the folder can take it. Other files there are never touched."""
+    """The files of one run. Other files in its folder are never touched."""
 
     def __init__(
-        self, folder: Path, options: TableOptions, overwrite: bool, is_update: bool = False
+        self, folder: Path, options: TableOptions, overwrite: bool, is_update: bool
     ) -> None:
         self.folder, self.options = folder, options
         self.overwrite, self.is_update = overwrite, is_update
+        self.earlier_rows: Inputs | None = None
         self.model, self.report = self.folder / MODEL, self.folder / REPORT
         self.documents, self.topics = self._tables(options.format or "csv")
         is_earlier_run = is_model(self.model)
@@ -43,6 +67,25 @@ class Run:
         self.files = [self.documents, self.topics, *self.stale]
         check_free([*self.files, self.model], overwrite, folder=self.model)
 
+    def keep_earlier_rows(self) -> None:
+        """They stay in their file, whose format is then that of the run."""
+        paths = [path for path in self.files if path.stem == "documents" and path.exists()]
+        if not paths:
+            return
+        path, kind = paths[0], paths[0].suffix[1:]
+        if self.options.format not in (None, kind):
+            raise InputError(f"{path} keeps its rows, and so its format. Leave --format out.")
+        self.options = replace(self.options, format=cast(Any, kind))
+        self.documents, self.topics = self._tables(kind)
+        reading = ReadOptions(f"{self.options.column_prefix}topic_name", no_quotes=False)
+        try:
+            self.earlier_rows = Inputs([str(path)], reading, keep=False)
+        except InputError as error:
+            raise InputError(
+                "The run's earlier rows must be kept, but cannot be read. Give the same "
+                f"--column-prefix as before, or another --out. ({str(error).partition('. ')[0]})"
+            ) from None
+
     def check_against(self, docs: Documents) -> None:
         wanted = [self._answer_path(name) for name in answers.list_wanted(docs, self.is_update)]
         check_free([self.topics, *wanted], self.overwrite)
@@ -53,19 +96,20 @@ class Run:
         """An earlier run stays whole until the new tables and model are all on disk."""
         found = answers.find_answers(model.result_, docs, self.is_update)
         tables: dict[Path, Iterable[pa.Table]] = {
-            self.documents: self._labelled(model, docs, assigned),
+            self.documents: self._keep_rows(self._label_rows(model, docs, assigned)),
             self.topics: [topic_table(model.result_)],
             **{self._answer_path(name): [answers.as_file_table(t)] for name, t in found.items()},
         }
-        with ExitStack() as stack:
+        # The old report goes with the old run, and the new one is to be as private.
+        report_mode = self.report.stat().st_mode & 0o777 if self.report.exists() else 0o666
+        with drafting(self.model) as draft:
             for path, batches in tables.items():
-                write_table(batches, stack.enter_context(replacing(path)))
-            model.save(self.model)
-        for path in set(self.stale) - tables.keys():
-            path.unlink(missing_ok=True)
+                write_table(batches, draft / path.name)
+            model.save(draft / MODEL)
+            switch_run(draft, self.folder, dict.fromkeys([*self.files, *tables]))
         log.info(f"Wrote {', '.join(map(str, tables))} and {self.model}.")
         try:
-            write_report(model, docs, self.report)
+            write_report(model, docs, self.report, report_mode)
         except BaseException:
             log.warning(
                 f"The tables and the model are safe in {self.folder}, but the report is missing. "
@@ -77,7 +121,15 @@ class Run:
     def _answer_path(self, name: str) -> Path:
         return self.topics.with_stem(name)
 
-    def _labelled(self, model: Any, docs: Documents, assigned: Assigned) -> Iterator[pa.Table]:
+    def _keep_rows(self, added: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        if self.earlier_rows is None:
+            return added
+        table = pa.concat_tables(added)
+        if self.documents.suffix == ".csv":  # whose columns are all read as text
+            table = pa.table(list(map(as_text, table.columns)), table.column_names)
+        return self.earlier_rows.batches_before(table)
+
+    def _label_rows(self, model: Any, docs: Documents, assigned: Assigned) -> Iterator[pa.Table]:
         done = 0
         for table in docs.streamed.batches() if docs.streamed else [docs.table]:
             ids, probabilities = (column[done : done + len(table)] for column in assigned)
@@ -88,8 +140,8 @@ class Run:
         return self.folder / f"documents.{suffix}", self.folder / f"topics.{suffix}"
 
 
-def write_report(model: Any, docs: Documents, path: Path) -> None:
-    with replacing(path) as draft:
+def write_report(model: Any, docs: Documents, path: Path, mode: int = 0o666) -> None:
+    with replacing(path, mode=mode) as draft:
         model.report(
             draft,
             docs.texts,

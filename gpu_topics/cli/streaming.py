@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import gpu_topics
 from gpu_topics.cli import models
-from gpu_topics.cli.destinations import check_free, check_not_inputs
+from gpu_topics.cli.destinations import check_not_inputs
 from gpu_topics.cli.documents import read_embeddings
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
@@ -27,14 +27,13 @@ from gpu_topics.runtime.progress import is_verbose, log, progress_bar
 EMBEDDED_AT_ONCE = 1 << 18  # rows
 
 
-def table_path(out: Path, options: TableOptions, overwrite: bool) -> Path:
+def table_path(out: Path, options: TableOptions) -> Path:
     suffix = out.suffix.lower().lstrip(".")
     if out.is_dir() or not suffix:
         out = out / f"documents.{options.format or 'csv'}"
     elif suffix not in ([options.format] if options.format else ["csv", "parquet"]):
         endings = f".{options.format}" if options.format else ".csv or .parquet"
         raise InputError(f"--out must be a folder or end in {endings}, unlike {out}.")
-    check_free([out], overwrite)
     return out
 
 
@@ -83,14 +82,12 @@ def embed(
     language: str | None,
     compute: ComputeOptions,
     path: Path,
-    overwrite: bool,
 ) -> None:
     from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, default_model
     from gpu_topics.terms import resolve_languages
 
     if path.suffix != ".npy":
         raise InputError(f"--out must end in .npy, unlike {path}.")
-    check_free([path], overwrite)
     device = select_device(compute.device or "auto", compute.max_memory)
     inputs = Inputs(names, reading, out=path)
     texts = as_texts(inputs.texts(inputs.table()))

@@ -1,11 +1,14 @@
 """Opens a saved model of any class."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gpu_topics
 from gpu_topics.topics.storage import ModelFileError, read_model
 from gpu_topics.topics.storage.bertopic_folder import is_bertopic_folder, read_bertopic_folder
+from gpu_topics.topics.storage.folder import blaming_folder
 
 
 def load(path: str | Path, **arguments: Any) -> Any:
@@ -16,11 +19,22 @@ def load(path: str | Path, **arguments: Any) -> Any:
             `embedding_model` or a `vectorizer_model` with its own tokenizer.
     """
     if is_bertopic_folder(folder := Path(path).expanduser()):
-        return gpu_topics.BERTopic._from_bertopic(read_bertopic_folder(folder), arguments)
+        build = partial(gpu_topics.BERTopic._from_bertopic, read_bertopic_folder(folder))
+        return _build_model(path, build, arguments)
     saved = read_model(path)
-    name = saved.estimator["class"]
+    with blaming_folder(path):
+        name = str(saved.estimator["class"])
     if name not in gpu_topics.MODELS:
         raise ModelFileError(
             f"{path} holds a model of the unknown class {name}. Upgrade gpu_topics."
         )
-    return getattr(gpu_topics, name)._from_saved(saved, arguments)
+    return _build_model(path, partial(getattr(gpu_topics, name)._from_saved, saved), arguments)
+
+
+def _build_model(path: str | Path, build: Callable[[dict], Any], arguments: dict[str, Any]) -> Any:
+    try:
+        return build(arguments)
+    except Exception:
+        with blaming_folder(path):  # unless the files alone are sound
+            build({"verbose": False})
+        raise

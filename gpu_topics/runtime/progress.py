@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
+from gpu_topics.runtime.terminal import escape_controls
+
 BAR_DELAY = 0.5  # seconds; quicker work never shows a bar
 
 log = logging.getLogger("gpu_topics")
@@ -21,7 +23,14 @@ class _DefaultHandler(logging.Handler):
             print(record.getMessage(), file=sys.stderr)
 
 
+def _escape_message(record: logging.LogRecord) -> bool:
+    """Messages quote file names and documents."""
+    record.msg, record.args = escape_controls(record.getMessage()), ()
+    return True
+
+
 log.setLevel(logging.INFO)
+log.addFilter(_escape_message)
 log.addHandler(_DefaultHandler())
 log.addFilter(lambda record: record.levelno > logging.INFO or _verbose.get())
 

@@ -1,8 +1,10 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,8 @@ from gpu_topics import demo
 from gpu_topics.cli import main, streaming
 from gpu_topics.cli.files import delimited
 from gpu_topics.cli.messages import command_line_messages
+from gpu_topics.cli.options import TableOptions
+from gpu_topics.cli.runs import open_run
 from gpu_topics.runtime.errors import ArgumentError, spell_argument
 from tests.support.themes import theme_words, themed_documents
 from tests.support.tiny_encoder import save_tiny_encoder
@@ -179,6 +183,76 @@ def test_results_outlast_a_failed_report_and_an_interrupted_rerun(run, monkeypat
     assert (output.err, contents("out")) == ("Interrupted.\n", before)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit ../tickets.csv --out out --overwrite",
+        "transform ../run ../tickets.csv --out out.csv",
+        "report ../run ../tickets.csv --out out.html",
+    ],
+)
+def test_a_second_command_with_the_same_out_is_refused(run, monkeypatch, command):
+    def start_second(*_, **__):
+        assert "Another command is writing out" in run(f"{command} {READY}", 1).err
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gpu_topics.cli.files.inputs.find_sources", start_second)
+    run(f"{command} {READY}", 130)
+    assert not list(Path().iterdir())
+
+
+def test_a_run_changes_as_a_whole_wherever_it_is_killed(run, home, monkeypatch):
+    """A copy of the folder before each change to it is what a kill would have left."""
+    shutil.copytree(home / "run", "out")
+    for path in contents("out"):
+        path.chmod(0o600)
+    copies = []
+
+    def copy_before(change):
+        def copy_and_change(*arguments, **options):
+            copies.append(shutil.copytree("out", f"killed{len(copies)}"))
+            return change(*arguments, **options)
+
+        return copy_and_change
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace", "unlink"):
+            patch.setattr(os, name, copy_before(getattr(os, name)))
+        run(f"fit ../tickets.csv --out out {READY} --topics 2 --overwrite")
+    assert {path.stat().st_mode & 0o777 for path in contents("out")} == {0o600}
+
+    counts = set()
+    for folder in map(Path, copies):
+        for is_recovered in (False, True):
+            model = gpu_topics.load(folder / "model")
+            if is_recovered or (folder / "documents.csv").exists():
+                assert topics_of(folder / "documents.csv") == model.topics_
+            if is_recovered or (folder / "topics.csv").exists():
+                assert len(rows_of(folder / "topics.csv")) - 1 == len(model.topic_sizes_)
+            run(f"topics {folder}")
+        counts.add(max(model.topics_) + 1)
+        with open_run(folder, TableOptions(), overwrite=True):
+            pass
+    assert counts == {2, 3}
+    assert not [path for folder in copies for path in Path(folder).glob(".saving-*-*/*")]
+
+
+def test_a_terminal_is_given_no_control_characters(run, home, monkeypatch, caplog):
+    trap = "\x1b]0;title\x07\x9b2J\u202e"
+    model = gpu_topics.load(home / "run/model")
+    model.set_topic_labels({0: trap})
+    model.save("named")
+    Path(f"{trap}.csv").write_text(f"Title\nid,text\n1,{trap}\n", "utf-8")
+    np.save("one.npy", TRAINING.embeddings[:1])
+    transform = f"transform named {trap}.csv --embeddings one.npy --text-column"
+    assert trap in run(f"{transform} text").out  # a pipe gets the text as it is
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    commands = [f"topics named --format {format}" for format in ("text", "csv", "json")]
+    outputs = [run(command).out for command in (*commands, f"{transform} text")]
+    for output in (*outputs, run(f"{transform} none", 1).err, "".join(caplog.messages)):
+        assert "]0;title" in output and not set("\x1b\x07\x9b\u202e") & set(output)
+
+
 def test_transform_in_batches_gives_the_fits_rows(run, home, monkeypatch):
     monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 2000)
     monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 3000)
@@ -201,6 +275,26 @@ def test_update_says_what_is_new_and_keeps_the_ids(run, home):
     known = topics_of(home / "run/documents.csv")[TRAINING.labels.tolist().index(0)]
     assert topics_of("next/documents.csv") == np.where(later.labels == 0, known, 3).tolist()
     assert contents(home / "run") == before and Path("next/report.html").exists()
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_an_update_in_place_keeps_the_earlier_rows(run, monkeypatch, kind):
+    def read_rows():
+        path = f"run/documents.{kind}"
+        return rows_of(path)[1:] if kind == "csv" else pq.read_table(path).to_pylist()
+
+    monkeypatch.setattr("gpu_topics.cli.runs.write_report", lambda *_: None)
+    run(f"fit ../tickets.csv --out run {READY} --format {kind}")
+    before = read_rows()
+    write_tickets("later", themed_documents(30, [0, 1], seed=1))
+    update = "update run later.csv --embeddings later.npy --out run --overwrite"
+    assert "--column-prefix" in run(f"{update} --column-prefix new_", 1).err
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(main, [update.split()] * 2)) == [0, 0]
+    after = read_rows()
+    found = [int(row[4] if kind == "csv" else row["topic"]) for row in after]
+    assert after[:240] == before and len(after) == 300
+    assert found == gpu_topics.load("run/model").topics_
 
 
 def test_topics_and_report_from_a_saved_model(run, home):

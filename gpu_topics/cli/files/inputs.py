@@ -73,6 +73,13 @@ class Inputs:
         tables = self._kept or (table for source in self.sources for table in read_source(source))
         return (self._conform_table(table) for table in tables if len(table))
 
+    def batches_before(self, added: pa.Table) -> Iterator[pa.Table]:
+        """All rows and then those of `added`, with the columns of both."""
+        self._add_columns(added, self.sources[0])
+        self.schema = pa.schema(self._fields.values())
+        yield from self.batches()
+        yield self._conform_table(added)
+
     def table(self) -> pa.Table:
         return pa.concat_tables(self.batches())
 
@@ -82,16 +89,8 @@ class Inputs:
     def _survey(self, source: Source, advance: Callable[[int], None]) -> set[Key]:
         seen: set[Key] = set()
         for table in read_source(source):
-            for key, field in zip(_keys(table), table.schema, strict=True):
-                known = self._fields.setdefault(key, field.with_nullable(True))
-                if known.type == pa.null():
-                    self._fields[key] = known.with_type(field.type)
-                elif field.type not in (known.type, pa.null()):
-                    self._fields[key] = known.with_type(TEXT)
-                    if not (is_text(known.type) and is_text(field.type)):
-                        source.remark_on_type(field.name)
-                seen.add(key)
-            source.check_width(len(self._fields))
+            self._add_columns(table, source)
+            seen.update(_keys(table))
             if self.row_count < SAMPLE_ROWS:
                 self._sample.append(table.slice(0, SAMPLE_ROWS))
             if self._kept is not None:
@@ -99,6 +98,17 @@ class Inputs:
             self.row_count += len(table)
             advance(len(table))
         return seen
+
+    def _add_columns(self, table: pa.Table, source: Source) -> None:
+        for key, field in zip(_keys(table), table.schema, strict=True):
+            known = self._fields.setdefault(key, field.with_nullable(True))
+            if known.type == pa.null():
+                self._fields[key] = known.with_type(field.type)
+            elif field.type not in (known.type, pa.null()):
+                self._fields[key] = known.with_type(TEXT)
+                if not (is_text(known.type) and is_text(field.type)):
+                    source.remark_on_type(field.name)
+        source.check_width(len(self._fields))
 
     def _find_text(self, name: str | None, not_text: Sequence[str]) -> int:
         if name is not None:
