@@ -18,7 +18,7 @@ from gpu_topics.terms import (
     space_words,
     split_words,
 )
-from gpu_topics.terms.plurals import term_keys
+from gpu_topics.terms.keys import term_keys
 
 BREAK, NUMBER, FILLER, NEGATION, WORD = range(5)  # a filler is a function word
 NEGATED = "¬"  # starts the key of a word that is negated
