@@ -1,6 +1,7 @@
 """The two tables of results."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +9,16 @@ import pyarrow as pa
 from gpu_topics.cli.files.columns import fold_name
 from gpu_topics.cli.options import TableOptions
 from gpu_topics.runtime.errors import InputError
-from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
+from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, OUTLIER_TITLE, Topics
 
-ADDED_COLUMNS = ("topic", "topic_name", "topic_probability", "topic_group")
+ADDED_COLUMNS = (
+    "topic",
+    "topic_name",
+    "topic_probability",
+    "topic_group",
+    "topic_title",
+    "topic_group_title",
+)
 DECIMALS = 4
 OUTLIERS = "outliers"
 
@@ -34,13 +42,20 @@ def check_columns(names: list[str], options: TableOptions, is_parquet: bool) -> 
 def with_topics(
     table: pa.Table, topics: Topics, ids: np.ndarray, probabilities: np.ndarray, prefix: str
 ) -> pa.Table:
-    names = {-1: f"-1_{OUTLIERS}", **topics.names}  # a fit may have had none
-    known = np.array(sorted(names))
+    groups = topics.group_of_topic
+    places = np.searchsorted(list(groups), ids)
+
+    def spread(names: dict[int, str], keys: Iterable[int], outliers: str) -> pa.Array:
+        """A fit may have had no outliers."""
+        return pa.array([names.get(key, outliers) for key in keys], pa.large_string()).take(places)
+
     columns = (
         pa.array(ids, pa.int64()),
-        pa.array(map(names.get, known.tolist()), pa.large_string()).take(known.searchsorted(ids)),
+        spread(topics.names, groups, f"-1_{OUTLIERS}"),
         pa.array(probabilities.astype(np.float64).round(DECIMALS)),
-        pa.array(np.array([topics.group_of_topic[t] for t in known])[known.searchsorted(ids)]),
+        pa.array(groups.values(), pa.int64()).take(places),
+        spread(topics.shown_titles, groups, OUTLIER_TITLE),
+        spread(topics.shown_group_titles, groups.values(), OUTLIER_TITLE),
     )
     for name, column in zip(ADDED_COLUMNS, columns, strict=True):
         table = table.append_column(prefix + name, column)
@@ -49,6 +64,7 @@ def with_topics(
 
 def topic_table(topics: Topics) -> pa.Table:
     ids, names, examples = topics.ids.tolist(), topics.names, topics.representative_docs
+    titles, group_titles = topics.shown_titles, topics.shown_group_titles
     columns = {
         "topic": ids,
         "name": [names[topic] for topic in ids],
@@ -56,6 +72,8 @@ def topic_table(topics: Topics) -> pa.Table:
         "share": (topics.sizes / topics.sizes.sum()).round(DECIMALS),
         "words": [", ".join(word for word, _ in topics.words[topic]) for topic in ids],
         "topic_group": [topics.group_of_topic[topic] for topic in ids],
+        "title": [titles[topic] for topic in ids],
+        "group_title": [group_titles[topics.group_of_topic[topic]] for topic in ids],
     }
     for at in range(EXAMPLES_PER_TOPIC):
         texts = (next(iter(examples[topic][at:]), None) for topic in ids)

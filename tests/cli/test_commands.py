@@ -24,6 +24,7 @@ from tests.support.themes import theme_words, themed_documents
 from tests.support.tiny_encoder import save_tiny_encoder
 
 ADDED = ["topic", "topic_name", "topic_probability", "topic_group"]
+ADDED += ["topic_title", "topic_group_title"]
 TRAINING = themed_documents(240, range(3))
 READY = "--embeddings ../tickets.npy"
 
@@ -95,6 +96,9 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
     model = gpu_topics.load(home / "run/model")
     assert found == model.topics_
     assert [int(row[7]) for row in documents[1:]] == model.groups_
+    assert [row[8] for row in documents[1:]] == [model.titles_[topic] for topic in found]
+    assert [row[9] for row in documents[1:]] == [model.group_titles_[g] for g in model.groups_]
+    assert {int(row[0]): row[topics[0].index("title")] for row in topics[1:]} == model.titles_
     probabilities = [float(row[6]) for row in documents[1:]]
     np.testing.assert_allclose(probabilities, model.probabilities_, atol=1e-4)
     assert {(row[4], row[5]) for row in documents[1:]} == {tuple(row[:2]) for row in topics[1:]}
