@@ -44,7 +44,7 @@ def rows_of(path):
 
 
 def topics_of(path):
-    return [int(row[-4]) for row in rows_of(path)[1:]]
+    return [int(row[-len(ADDED)]) for row in rows_of(path)[1:]]
 
 
 def contents(folder):
