@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
-from scipy.special import betainc, ndtri, xlogy
+from scipy.special import ndtri
 
 from gpu_topics.analysis.examples import choose_examples
+from gpu_topics.analysis.excess import is_excess, score_excess
 from gpu_topics.analysis.periods import split_periods
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.topics.result import Topics
 
-LEAST_ODDS = 1.5  # among a million documents, far smaller changes are certain but of no interest
 BLOCK_CELLS = 1 << 20
 
 
@@ -67,16 +67,6 @@ def find_surges(topics: Topics, added: int, confidence: float = 0.95) -> pd.Data
     return table[table["Expected"] > 0].reset_index(drop=True)
 
 
-def bound_chance(hits: Any, size: Any, volume: Any, total: float) -> np.ndarray:
-    """At most the chance that `volume` of `total` documents hold `hits` or more of a topic's.
-
-    The exact, hypergeometric tail is slow and needs whole numbers. A binomial's lies above it.
-    """
-    draws, share = np.minimum(size, volume), np.maximum(size, volume) / total
-    chances = betainc(hits, np.maximum(draws - hits + 1, 1), np.minimum(share, 1))
-    return np.where(hits > draws * share, chances, 1)
-
-
 def _count_votes(topics: Topics, period_of_row: np.ndarray, count: int) -> _Counts:
     rows = np.flatnonzero(period_of_row >= 0)
     texts = topics.originals[rows]
@@ -100,7 +90,7 @@ def _search(counts: _Counts, windows: np.ndarray, confidence: float) -> np.ndarr
     for _, place, first, peak, stop in sorted(_scan(counts, windows, level), reverse=True):
         votes, inside = counts.votes[place].toarray()[0, first:stop], volumes[first:stop]
         hits, volume, total = votes.sum(), inside.sum(), volumes.sum()
-        if _is_burst(hits, sizes[place], volume, total, level):
+        if is_excess(hits, sizes[place], volume, total, level):
             kept.append((place, first, peak, stop))
             odds = (sizes[place] - hits) / max(total - volume - sizes[place] + hits, 1)
             excess = (votes - odds * (inside - votes)).clip(min=0)
@@ -122,37 +112,21 @@ def _scan(
         variances = expected * (1 - np.maximum.outer(sizes, volumes) / total)
         reach = min(3, -ndtri(level) - 1)
         places, at = np.nonzero(hits - expected > reach * np.sqrt(variances.clip(min=0)))
-        is_burst = _is_burst(hits[places, at], sizes[places], volumes[at], total, level)
+        is_burst = is_excess(hits[places, at], sizes[places], volumes[at], total, level)
         places, at = places[is_burst], at[is_burst]
-        scores = _score(hits[places, at], sizes[places], volumes[at], total)
+        scores = score_excess(hits[places, at], sizes[places], volumes[at], total)
         for place in np.unique(places).tolist():
             own = slice(*np.searchsorted(places, [place, place + 1]))
             ranked = windows[:, at[own][np.argsort(-scores[own], kind="stable")]]
             for first, peak, stop in _choose_windows(votes[place], counts.volumes, ranked):
                 hit, volume = votes[place, first:stop].sum(), counts.volumes[first:stop].sum()
-                score = float(_score(hit, sizes[place], volume, total))
+                score = float(score_excess(hit, sizes[place], volume, total))
                 yield score, part.start + place, first, peak, stop
-
-
-def _is_burst(hits: Any, size: Any, volume: Any, total: float, level: float) -> np.ndarray:
-    is_large = hits * (total - volume - size + hits) > LEAST_ODDS * (size - hits) * (volume - hits)
-    return is_large & (bound_chance(hits, size, volume, total) < level)
 
 
 def _sum_windows(values: np.ndarray, windows: np.ndarray) -> np.ndarray:
     sums = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
     return sums.take(windows[1], axis=1) - sums.take(windows[0], axis=1)
-
-
-def _score(hits: Any, size: Any, volume: Any, total: float) -> np.ndarray:
-    """The log-likelihood ratio of two shares, in and outside a window, against one."""
-
-    def likelihood(part: Any, whole: Any) -> np.ndarray:
-        share = np.clip(part / np.maximum(whole, 1e-9), 1e-12, 1 - 1e-12)
-        return xlogy(part, share) + xlogy(whole - part, 1 - share)
-
-    outside = likelihood(size - hits, total - volume)
-    return likelihood(hits, volume) + outside - likelihood(size, total)
 
 
 def _choose_windows(

@@ -1,6 +1,6 @@
 """The mix of topics within a document, from windows that slide over its words."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -12,13 +12,14 @@ from gpu_topics.runtime.device import Device
 from gpu_topics.topics.result import Topics
 
 BLOCK_WORDS = 1 << 22  # over all windows that are counted at once
+MIN_SIMILARITY = 0.1
 
 
 class WindowSettings(NamedTuple):
     size: int = 4
     stride: int = 1
     padding: bool = False  # adds shorter windows at both ends, so that every word is in as many
-    min_similarity: float = 0.1
+    min_similarity: float | None = None  # None leaves no document with a known word out
     separator: str = " "
 
 
@@ -37,6 +38,7 @@ def approximate_distribution(
     is_topic = topics.ids >= 0
     totals = np.zeros((len(words.offsets) - 1, topics.count), np.float32)
     of_token = np.zeros((len(words.ids) if by_token else 0, topics.count), np.float32)
+    is_known = np.zeros(len(totals), bool)
     step = device.rows_per_batch(16 * len(is_topic))
     for block in row_blocks(words.offsets, max(1, BLOCK_WORDS // settings.size)):
         part = documents_of(words, block)
@@ -50,7 +52,14 @@ def approximate_distribution(
             if rows.start == rows.stop:
                 continue
             scores = similarities(rows)
-            scores *= scores >= settings.min_similarity
+            least: Any = settings.min_similarity
+            if least is None:
+                best = device.to_host(scores[:, int(not is_topic[0]) :].max(axis=1))
+                least = device.asarray(_choose_thresholds(best, edges - edges[0]))[:, None]
+                of_window = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+                is_similar = device.to_host(device.xp.abs(scores).max(axis=1)) > 0
+                is_known[block][documents][of_window[is_similar]] = True
+            scores *= scores >= least
 
             def summed(members: csr_matrix, scores: np.ndarray = scores) -> np.ndarray:
                 return device.to_host(device.sparse_dense(device.csr(members), scores))[:, is_topic]
@@ -67,8 +76,17 @@ def approximate_distribution(
                 of_token[at + low : at + high] = summed(
                     csr_matrix(parts, (len(scores), high - low)).T
                 )
+    # Words that only outliers use say nothing about the topics, which are then as likely as ever.
+    totals[is_known & ~totals.any(axis=1)] = topics.sizes[is_topic]
     totals /= np.abs(totals).sum(axis=1, keepdims=True).clip(min=1e-30)
     return totals, np.split(of_token, words.offsets[1:])[:-1] if by_token else None
+
+
+def _choose_thresholds(best: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """For each window, `MIN_SIMILARITY`, or half its document's best if that falls short of it."""
+    counts = np.diff(edges)
+    tops = np.repeat(np.maximum.reduceat(best, edges[:-1][counts > 0]), counts[counts > 0])
+    return np.where(tops >= MIN_SIMILARITY, MIN_SIMILARITY, tops.clip(min=0) / 2).astype(np.float32)
 
 
 def _windows(

@@ -99,14 +99,14 @@ def summarize(answers: Answers) -> None:
 
 def print_line(line: Any, finding: str) -> None:
     """A topic of a table, what was found, and its first quote if it has any."""
-    print(f"{line.Topic:>5}  {_shorten(line.Name)}: {finding}")
+    print(f"{line.Topic:>5}  {shorten(line.Name)}: {finding}")
     for quote in getattr(line, "Quotes", [])[:1]:
-        print(f'{"":7}"{_shorten(quote)}"')
+        print(f'{"":7}"{shorten(quote)}"')
 
 
 def _summarize_drivers(table: pd.DataFrame) -> None:
     positive, mean = table.attrs["positive"], table.attrs["mean"]
-    subject = "mean outcome" if positive is None else f"share of {_shorten(positive)!r}"
+    subject = "mean outcome" if positive is None else f"share of {shorten(positive)!r}"
     print(f"\nThe {subject} is {mean:,.4g}.")
     for direction in ("lower", "higher"):
         found = table[table["Direction"] == direction]
@@ -130,7 +130,7 @@ def _format_span(start: Any, end: Any, freq: str | None) -> str:
     return " to ".join(dict.fromkeys([f"{start:{form}}", f"{end:{form}}"]))
 
 
-def _shorten(text: str) -> str:
+def shorten(text: str) -> str:
     """One line with nothing in it that a terminal would obey."""
     line = " ".join(
         "".join(c if c.isprintable() else " " for c in text[: 4 * QUOTE_LETTERS]).split()

@@ -1,5 +1,6 @@
 """The commands and their help. Each checks all that it can before its long work starts."""
 
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
@@ -129,6 +130,32 @@ def update(
         found = run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
     printing.say_what_is_new(model.result_, new)
     answers.summarize(found)
+
+
+@app.command()
+@grouped
+def drift(
+    *,
+    model_path: ModelPath,
+    inputs: InputNames,
+    reading: ReadOptions,
+    embeddings: Embeddings = None,
+    compute: ComputeOptions,
+    format: Annotated[
+        Literal["text", "json"], Option(case_sensitive=False, help="How to print the result.")
+    ] = "text",
+) -> None:
+    """Compare new documents with a saved model's; exit status 3 if they drifted."""
+    from gpu_topics.cli import documents, models
+    from gpu_topics.cli.drift import DRIFTED, print_drift
+
+    model = models.saved_model(model_path, compute)
+    docs = documents.read(inputs, reading, embeddings, ReportOptions(), None)
+    found = model.drift(docs.texts, docs.embeddings)
+    print_drift(found, docs.texts, format)
+    if found.drifted:
+        sys.stdout.flush()  # so that a closed pipe shows now
+        raise typer.Exit(DRIFTED)
 
 
 @app.command()

@@ -58,7 +58,7 @@ def read(
     reading: ReadOptions,
     embeddings: Path | None,
     reporting: ReportOptions,
-    out: Path,
+    out: Path | None,
     has_workers: bool = False,
 ) -> Documents:
     given = vars(reporting)

@@ -13,6 +13,7 @@ from gpu_topics.analysis.breakdown import Documents, breakdown
 from gpu_topics.analysis.bursts import find_bursts
 from gpu_topics.analysis.columns import as_column, check_known, read_classes, read_outcome
 from gpu_topics.analysis.distribution import WindowSettings, approximate_distribution
+from gpu_topics.analysis.drift import Drift
 from gpu_topics.analysis.drivers import find_drivers
 from gpu_topics.analysis.evaluation import evaluate
 from gpu_topics.analysis.hierarchy import hierarchy_table, topic_linkage, topic_tree
@@ -22,6 +23,7 @@ from gpu_topics.analysis.tokens import word_sequences
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.corpus import as_texts, check_rows
 from gpu_topics.models.estimator import Estimator
+from gpu_topics.models.questions import DRIFT_SAMPLE, check_drift
 from gpu_topics.models.space import Space
 from gpu_topics.models.state import TopicState
 from gpu_topics.runtime.arguments import check_confidence, check_share, check_whole
@@ -345,6 +347,30 @@ class TopicModel(Estimator[TopicState], ABC):
         check_known(~np.isnan(read.values), self.result_.membership.shape[0], "outcomes")
         return find_drivers(self.result_, read, confidence)
 
+    def drift(
+        self, docs: Any, embeddings: Any = None, *, sample: int | None = DRIFT_SAMPLE
+    ) -> Drift:
+        """Whether new documents differ from the training documents. The model stays as it is.
+
+        Args:
+            embeddings: One for each document. They spare the encoder's work.
+            sample: A larger batch is judged by a random sample of this size. None takes all.
+
+        Returns:
+            `drifted`, and the evidence: `outlier_rate` beside `training_outlier_rate`, and the
+            tables `shares` and `new_themes`.
+
+        Example:
+            >>> drift = model.drift(this_week)
+            >>> if drift.drifted:
+            ...     print(drift.new_themes)
+        """
+        check_whole("sample", sample, 1, None)
+        texts, embeddings = as_texts(docs), self._space.read_embeddings(embeddings)
+        check_rows(len(texts), embeddings=embeddings)
+        with self._running() as device:
+            return check_drift(self._fitted, self._space, texts, embeddings, sample, device)
+
     def hierarchical_topics(
         self,
         docs: Any = None,
@@ -375,7 +401,7 @@ class TopicModel(Estimator[TopicState], ABC):
         documents: Any,
         window: int = 4,
         stride: int = 1,
-        min_similarity: float = 0.1,
+        min_similarity: float | None = None,
         batch_size: int | None = 1000,
         padding: bool = False,
         use_embedding_model: bool = False,
@@ -385,6 +411,8 @@ class TopicModel(Estimator[TopicState], ABC):
         """Each document's mix of the topics besides -1, from the similarity of its word windows.
 
         Args:
+            min_similarity: A window counts for a topic from this cosine up. By default 0.1, or
+                less for a document that would otherwise have no topic.
             batch_size: Has no effect: batches follow the memory budget.
             padding: Add shorter windows at both ends of a document.
             use_embedding_model: Compare embeddings, not word weights.
@@ -393,7 +421,7 @@ class TopicModel(Estimator[TopicState], ABC):
         """
         check_whole("window", window, 1)
         check_whole("stride", stride, 1)
-        check_share("min_similarity", min_similarity)
+        check_share("min_similarity", min_similarity, None)
         texts = as_texts([documents] if isinstance(documents, str) else documents)
         settings = WindowSettings(window, stride, bool(padding), min_similarity, separator)
         with self._running() as device:

@@ -4,7 +4,8 @@ import pytest
 from scipy.stats import hypergeom
 
 from gpu_topics import InputError, load
-from gpu_topics.analysis.bursts import bound_chance, find_bursts, find_surges
+from gpu_topics.analysis.bursts import find_bursts, find_surges
+from gpu_topics.analysis.excess import bound_chance
 from gpu_topics.analysis.periods import split_periods
 from tests.support.fitted import DOCS, EMBEDDINGS, LABELS, fit
 from tests.support.members import topics_of

@@ -121,6 +121,20 @@ def test_classes_match_by_position(model):
     assert {(row.Topic, row.Class): row.Frequency for row in table.itertuples()} == expected
 
 
+def test_a_document_counts_in_each_of_its_classes_and_topics():
+    model = fitted()
+    topics = vars(model.result_)["membership"] = model.result_.membership.tolil()
+    topics[::3, 2] = 1
+    vars(model.result_)["membership"] = topics.tocsr()
+    classes = [["a", "b"][: row % 3] for row in range(len(DOCS))][::-1]
+    pairs = [(row, model.result_.ids[at]) for row, at in zip(*topics.nonzero(), strict=True)]
+    table = model.topics_per_class(DOCS, ["; ".join(own) for own in classes], class_separator=";")
+    expected = Counter((topic, name) for row, topic in pairs for name in classes[row])
+    assert {(row.Topic, row.Class): row.Frequency for row in table.itertuples()} == expected
+    trend = model.trends(YEARS, split=2003).set_index("Topic").loc[1]
+    assert trend.Share_After == pytest.approx(topics[YEARS >= 2003, 2].mean())
+
+
 def test_the_hierarchy_agrees_with_the_levels(model, device):
     topics = model.result_
     linkage = topic_linkage(topics)
@@ -192,6 +206,11 @@ def test_distributions_match_a_loop_over_windows(model, device, shape, by_token,
     mixes, tokens = distribution.approximate_distribution(
         model.result_, words, settings, measure, device, by_token
     )
+    relaxed = settings._replace(min_similarity=None)
+    sums = distribution.approximate_distribution(model.result_, words, relaxed, measure, device)[0]
+    assert sums.sum(axis=1) == pytest.approx(
+        np.sign([len(model.tokenize(d)) for d in docs]), abs=1e-5
+    )
     factors = idf(model)
     for at, doc in enumerate(docs):
         sequence = np.array(model.tokenize(doc), str)
@@ -204,6 +223,19 @@ def test_distributions_match_a_loop_over_windows(model, device, shape, by_token,
             scores = holds.reshape(-1, len(windows)) @ scores
             assert tokens[at] == pytest.approx(scores, abs=1e-5)
         assert mixes[at] == pytest.approx(unit_sum(scores.sum(axis=0)), abs=1e-5)
+
+
+def test_every_document_with_a_known_word_gets_a_distribution():
+    docs = [*DOCS[:-3], f"{DOCS[-3]} xylophone", "zeppelin", "zeppelin"]
+    model = BERTopic(device="cpu", verbose=False).fit(docs, EMBEDDINGS, y=LABELS)
+    model.update_topics(docs, topics=[*model.topics_[:-2], -1, -1], embeddings=EMBEDDINGS)
+    asked = ["xylophone", "zeppelin", "unseen", "", DOCS[0]]
+    strict, mixes = (
+        model.approximate_distribution(asked, min_similarity=s)[0] for s in (0.1, None)
+    )
+    assert not strict[:4].any() and mixes[4] == pytest.approx(strict[4])
+    assert mixes[0].tolist() == np.eye(6)[THEMES[-3]].tolist() and not mixes[2:4].any()
+    assert mixes[1] == pytest.approx(unit_sum(model.result_.sizes[1:]))
 
 
 def test_a_vectorizer_of_ones_own_gives_the_tokens():

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,6 +64,19 @@ def test_update_reports_a_surge(capsys):
     assert (surge.observed, surge.expected) == (70, 30) and is_about(surge.example_1, 0)
     assert pd.read_csv("next/drivers.csv")["count"].sum() == 90
     assert "70 documents, 30.0 expected" in capsys.readouterr().out
+
+
+def test_drift_sets_the_exit_status(capsys):
+    write_reviews("same", themed_documents(150, range(3), seed=1))
+    write_reviews("other", themed_documents(150, [0, 1, 2, 5], seed=1))
+    assert run(FIT) == 0
+    assert run("drift run same.csv --embeddings same.npy") == 0
+    assert "No drift in 150 documents." in capsys.readouterr().out
+    assert run("drift run other.csv --embeddings other.npy") == 3
+    assert is_about(capsys.readouterr().out.splitlines()[-1], 5)
+    assert run("drift run other.csv --embeddings other.npy --format json") == 3
+    found = json.loads(capsys.readouterr().out)
+    assert found["drifted"] is True and is_about(found["new_themes"][0]["quotes"][0], 5)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ from gpu_topics.models.bertopic.saving import (
     read_bertopic_state,
     unpack_model,
 )
+from gpu_topics.models.bertopic.searching import find_documents
 from gpu_topics.models.bertopic.space import EmbeddingSpace
 from gpu_topics.models.bertopic.state import FittedBertopic, History
 from gpu_topics.models.bertopic.workers import fit_on_workers, is_lazy, make_job, refuse_on_workers
@@ -261,6 +262,27 @@ class BERTopic(Plots[FittedBertopic]):
             if vectors is not None:
                 probabilities = topic_probabilities(vectors, labels, topics, device)
         return labels.tolist(), probabilities
+
+    def find_documents(
+        self, query: Any, docs: Any, embeddings: Any = None, top_n: int = 20
+    ) -> pd.DataFrame:
+        """The documents nearest in meaning to a text, by an exact search.
+
+        Args:
+            query: A text, or its embedding.
+            docs: Those to search: the training documents or any others.
+            embeddings: One for each document. They spare the encoder's work.
+
+        Returns:
+            Row, cosine Similarity, Topic and Document for the best `top_n`, the nearest first.
+
+        Example:
+            >>> model.find_documents("charged twice", docs, embeddings, top_n=5)
+        """
+        check_whole("top_n", top_n, 1)
+        texts, embeddings = as_texts(docs), self._space.read_embeddings(embeddings)
+        with self._running() as device:
+            return find_documents(self._space, query, texts, embeddings, top_n, device)
 
     # What a fit leaves
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 from gpu_topics.analysis.plots.layout import scatter_equal_vectors, vectors_from_words
 from gpu_topics.analysis.similarity import ByEmbedding, Measure
 from gpu_topics.clustering.landmarks import Assignment
-from gpu_topics.corpus import build_corpus, nonblank_corpus
-from gpu_topics.embedding.sources import check_dimension
+from gpu_topics.corpus import Corpus, build_corpus, nonblank_corpus
+from gpu_topics.embedding.sources import VectorSource, check_dimension
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.embedder import Embedder
 from gpu_topics.models.bertopic.state import FittedBertopic
@@ -45,16 +45,22 @@ class EmbeddingSpace:
         check_dimension(self.embedder.load(device).dimension, topics.centers.shape[1], "the fit's")
         return ByEmbedding(topics, partial(self.embedder.encode, device=device), device)
 
-    def assign(
-        self, texts: pa.LargeStringArray, embeddings: Any, device: Device, keeps_vectors: bool
-    ) -> tuple[Assignment, np.ndarray | None]:
+    def open_texts(
+        self, texts: pa.LargeStringArray, embeddings: Any, device: Device
+    ) -> tuple[Corpus, VectorSource]:
+        """The texts that have vectors, and where to read those."""
         topics = self.state.topics
         if embeddings is None:
             corpus = self.embedder.keep_readable(build_corpus(texts), device)
         else:
             corpus = nonblank_corpus(texts, embeddings)
-        source = self.embedder.open_source(corpus, embeddings, topics, device)
-        found = assign_rows(corpus, source, landmarks_of(topics), device, keeps_vectors)
+        return corpus, self.embedder.open_source(corpus, embeddings, topics, device)
+
+    def assign(
+        self, texts: pa.LargeStringArray, embeddings: Any, device: Device, keeps_vectors: bool
+    ) -> tuple[Assignment, np.ndarray | None]:
+        corpus, source = self.open_texts(texts, embeddings, device)
+        found = assign_rows(corpus, source, landmarks_of(self.state.topics), device, keeps_vectors)
         return found.assignment, found.vectors if keeps_vectors else None
 
     def map_vectors(

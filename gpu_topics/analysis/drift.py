@@ -1,0 +1,77 @@
+"""Whether new documents are still like those that a model was fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gpu_topics.analysis.excess import bound_chance, is_excess
+from gpu_topics.topics.result import Topics
+
+# The chances of a false alarm from each test. They leave room under 5% for the new themes.
+SHARES_LEVEL, OUTLIERS_LEVEL = 0.02, 0.005
+LEAST_CHANGE = 0.01  # in a topic's share of the documents
+OUTLIER_ALLOWANCE = 0.05  # training documents fit best, since the topics were made from them
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """How a batch differs from the training documents. It is true if it `drifted`.
+
+    Attributes:
+        documents: How many were looked at.
+        has_more_outliers: The outlier rate rose by more than chance and an allowance.
+        shares: For each topic, the largest change first: Topic, Name, Count, Share_Training,
+            Share, Change, and a Trend of "rising", "falling" or "steady".
+        new_themes: For each theme that the model lacks, the largest first: Count, Share, Words,
+            the Nearest_Topic, and the Rows of examples.
+    """
+
+    documents: int
+    outlier_rate: float
+    training_outlier_rate: float
+    has_more_outliers: bool
+    shares: pd.DataFrame
+    new_themes: pd.DataFrame
+
+    @property
+    def drifted(self) -> bool:
+        """Whether there are more outliers, a changed share or a new theme."""
+        has_changed = bool((self.shares["Trend"] != "steady").any())
+        return self.has_more_outliers or has_changed or not self.new_themes.empty
+
+    def __bool__(self) -> bool:
+        return self.drifted
+
+
+def measure_drift(topics: Topics, labels: np.ndarray, new_themes: pd.DataFrame) -> Drift:
+    """From the topic of each new document."""
+    ids = topics.ids[topics.ids >= 0]
+    before, now = (
+        np.bincount(np.searchsorted(ids, given[given >= 0]), minlength=len(ids))
+        for given in (topics.labels, labels)
+    )
+    trained, count = len(topics.labels), len(labels)
+    change = now / count - before / trained
+    # Among the documents that have a topic, so that more outliers make no topic fall.
+    sizes, total, level = before + now, (before + now).sum(), SHARES_LEVEL / (2 * len(ids))
+    is_rising = is_excess(now, sizes, now.sum(), total, level) & (change >= LEAST_CHANGE)
+    is_falling = is_excess(before, sizes, before.sum(), total, level) & (change <= -LEAST_CHANGE)
+    names = topics.names
+    shares = pd.DataFrame(
+        {
+            "Topic": ids,
+            "Name": [names[topic] for topic in ids.tolist()],
+            "Count": now,
+            "Share_Training": before / trained,
+            "Share": now / count,
+            "Change": change,
+            "Trend": np.select([is_rising, is_falling], ["rising", "falling"], "steady"),
+        }
+    ).sort_values("Change", key=lambda c: -c.abs(), kind="stable", ignore_index=True)
+
+    outliers, usual = count - now.sum(), trained - before.sum()
+    allowed = usual + OUTLIER_ALLOWANCE * trained
+    chance = bound_chance(outliers, outliers + allowed, count, count + trained)
+    rates = float(outliers / count), float(usual / trained)
+    return Drift(count, *rates, bool(chance < OUTLIERS_LEVEL), shares, new_themes)

@@ -1,0 +1,51 @@
+"""Searches any documents by meaning, and says which topics the best are in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gpu_topics.analysis.search import search_rows
+from gpu_topics.embedding.sources import check_dimension
+from gpu_topics.models.bertopic.space import EmbeddingSpace
+from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.errors import ArgumentError
+from gpu_topics.runtime.progress import verbosity
+from gpu_topics.runtime.vectors import unit_vectors
+from gpu_topics.topics.recognition import Match, compare_examples
+
+
+def find_documents(
+    space: EmbeddingSpace,
+    query: Any,
+    texts: pa.LargeStringArray,
+    embeddings: Any,
+    count: int,
+    device: Device,
+) -> pd.DataFrame:
+    """See `BERTopic.find_documents` for the arguments."""
+    topics, vector = space.state.topics, _embed_query(space, query, device)
+    check_dimension(vector.shape[1], topics.centers.shape[1], "the fit's")
+    corpus, source = space.open_texts(texts, embeddings, device)
+    rows, similarities = search_rows(vector, corpus, source, count, device)
+    # `recognize` would be surer, but on a loaded model it counts the words of every document.
+    if len(texts) == len(topics.labels) and compare_examples(topics, texts) is Match.SAME:
+        leaves = topics.leaf_of_row[rows]
+    else:
+        given = None if embeddings is None else embeddings[rows]
+        with verbosity(False):
+            leaves = space.assign(texts.take(rows), given, device, False)[0].leaves
+    columns = rows, similarities, topics.topic_of_leaf[leaves], texts.take(rows).to_pandas()
+    return pd.DataFrame(dict(zip(("Row", "Similarity", "Topic", "Document"), columns, strict=True)))
+
+
+def _embed_query(space: EmbeddingSpace, query: Any, device: Device) -> Array:
+    if isinstance(query, str):
+        if not query.strip():
+            raise ArgumentError("query", "is blank. Give a text to search by.")
+        return space.embedder.encode([query], device, "A search by text")
+    vector = Device().to_host(query)
+    if vector.dtype.kind not in "iuf" or vector.squeeze().ndim != 1:
+        raise TypeError(f"query must be one text or its embedding, not {query!r:.60}.")
+    return unit_vectors(np.reshape(vector, (1, -1)), device)
