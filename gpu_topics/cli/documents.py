@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.analysis.columns import Outcome, check_known, read_outcome
+from gpu_topics.analysis.columns import Outcome, check_known, read_classes, read_outcome
 from gpu_topics.analysis.periods import split_periods
 from gpu_topics.analysis.timestamps import parse_timestamps
 from gpu_topics.cli.files.cells import as_text
@@ -43,6 +43,7 @@ class Documents:
     rows: np.ndarray | None = None  # of that sample
     outcome: Outcome | None = None
     freq: str | None = None
+    outcome_name: str | None = None
 
     def to_fit(self) -> Any:
         if self.streamed is None:
@@ -84,7 +85,8 @@ def read(
         check_known(timestamps.notna().to_numpy(), len(table), "timestamps")
         split_periods(timestamps, reporting.freq)  # so that a wrong --freq shows before the fit
     if reporting.class_column is not None:
-        classes = as_texts(as_text(table[inputs.column(reporting.class_column, "--class-column")]))
+        cells = as_text(table[inputs.column(reporting.class_column, "--class-column")])
+        classes = read_classes(cells, reporting.class_separator)
     if reporting.outcome_column is not None:
         values = table.column(inputs.column(reporting.outcome_column, "--outcome-column"))
         outcome = read_outcome(values, reporting.positive)
@@ -103,6 +105,7 @@ def read(
         rows,
         outcome,
         reporting.freq,
+        reporting.outcome_column,
     )
 
 

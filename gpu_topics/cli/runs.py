@@ -148,6 +148,9 @@ def write_report(model: Any, docs: Documents, path: Path, mode: int = 0o666) -> 
             embeddings=docs.embeddings,
             timestamps=docs.timestamps,
             classes=docs.classes,
+            outcome=docs.outcome,
+            outcome_name=docs.outcome_name,
+            freq=docs.freq,
             title=docs.title,
             include_text=docs.include_text,
         )

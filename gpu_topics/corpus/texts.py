@@ -41,6 +41,11 @@ class Corpus(NamedTuple):
         rows[self.text_of_row < 0] = 0
         return rows
 
+    def measure_copy_gaps(self) -> np.ndarray:
+        """For each row, how many rows earlier its text first stands. 0 for a blank row."""
+        gaps = np.arange(len(self.text_of_row)) - self.spread_to_rows(self.first_row)
+        return np.where(self.text_of_row < 0, 0, gaps).astype(np.int32)
+
 
 def as_texts(docs: Any) -> pa.LargeStringArray:
     """One string for each document, in order. None, NaN and NA become "".

@@ -63,7 +63,8 @@ def map_documents(
         given = None if embeddings is None else embeddings[firsts]
         vectors, basis = space.map_vectors(sample.texts, leaves[firsts], given, device)
         points = lay_out(vectors, device)[sample.text_of_row[np.searchsorted(ascending, rows)]]
-    return DocumentMap(leaves, rows, points, basis, is_training, len(rows) < len(written))
+    is_sample = len(rows) < len(written)
+    return DocumentMap(leaves, scores, rows, points, basis, is_training, is_sample)
 
 
 def _rank_training_rows(topics: Topics) -> Assignment:

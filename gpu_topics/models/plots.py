@@ -11,8 +11,8 @@ from gpu_topics.analysis.plots import breakdowns, datamap, hierarchy, relations,
 from gpu_topics.analysis.plots.figure import Figure, Frame, Names, named_topics
 from gpu_topics.analysis.plots.layout import MAP_POINTS
 from gpu_topics.analysis.plots.maps import LEVEL_SPACINGS, Scatter
-from gpu_topics.analysis.report import by_class, by_period, report_content, write_page
-from gpu_topics.corpus import as_texts, check_rows
+from gpu_topics.analysis.report import build_content, read_columns, write_page
+from gpu_topics.corpus import as_texts
 from gpu_topics.models.mapping import map_documents
 from gpu_topics.models.state import TopicState
 from gpu_topics.models.topic_model import TopicModel
@@ -41,29 +41,51 @@ class Plots(TopicModel[TopicState]):
         embeddings: Any = None,
         timestamps: Any = None,
         classes: Any = None,
+        outcome: Any = None,
         title: str | None = None,
         include_text: bool = True,
+        datetime_format: str | None = None,
+        freq: Any = None,
+        class_separator: str | None = None,
+        positive: Any = None,
+        outcome_name: str | None = None,
     ) -> Path:
-        """Writes one HTML file that works offline: a map, a table and each topic's details.
+        """Writes one HTML file that works offline: findings, a table, a map and the documents.
 
         Args:
             docs: The training documents, or others, which the model then assigns.
             embeddings: One for each document. They spare the encoder's work.
-            timestamps, classes: One for each document, to show trends and the mix of classes.
+            timestamps, datetime_format, freq: As for `bursts`. They add trends and bursts.
+            classes, class_separator: As for `topics_per_class`, to filter and compare by.
+            outcome, positive: As for `drivers`. They add each topic's mean, and the drivers.
+            outcome_name: What the page calls the outcome; by default its column's name.
             include_text: False leaves out the documents, and words that only one of them uses.
+
+        Returns:
+            The path of the file.
+
+        Example:
+            >>> model.report("reviews.html", df.text, timestamps=df.date, outcome=df.stars)
         """
         topics, texts, path = self.result_, as_texts(docs), Path(path).expanduser()
         if path.is_dir():
             raise IsADirectoryError(
                 f"{path} is a folder. Name a file, as in {path / 'report.html'}."
             )
-        check_rows(len(texts), timestamps=timestamps, classes=classes)
-        periods = None if timestamps is None else by_period(timestamps)
-        groups = None if classes is None else by_class(classes)
         with self._running() as device:
+            columns = read_columns(
+                texts,
+                timestamps,
+                classes,
+                outcome,
+                datetime_format=datetime_format,
+                freq=freq,
+                class_separator=class_separator,
+                positive=positive,
+                outcome_name=outcome_name,
+            )
             documents = map_documents(self._fitted, self._space, texts, device, embeddings)
-            shown = texts if include_text else None
-            content = report_content(topics, documents, shown, periods, groups, device)
+            content = build_content(topics, documents, texts, columns, include_text, device)
         write_page(path, title or "Topic report", content)
         return path
 

@@ -110,8 +110,6 @@ def assemble_topics(
         geometry.centers,
         ties,
     )
-    rows = np.arange(len(leaf_of_row))
-    gaps = np.where(corpus.text_of_row < 0, 0, rows - corpus.spread_to_rows(corpus.first_row))
     return Topics(
         leaves,
         topic_of_leaf,
@@ -122,5 +120,5 @@ def assemble_topics(
         terms.texts_with_term < 2,
         Examples(corpus.first_row[geometry.example_texts], geometry.example_scores, example_texts),
         landmarks,
-        copy_gaps=gaps.astype(np.int32),
+        copy_gaps=corpus.measure_copy_gaps(),
     )

@@ -9,19 +9,13 @@ HOSTILE = (
     "</script><script>window.hit=1</script><img src=x onerror='window.hit=1'>"
     '<b>x</b><a href="x">y</a><!-- &lt; $a$ ${title} %{x} \\u003c'
 )
-NO_WEBGL = """
-const { getContext } = HTMLCanvasElement.prototype;
-HTMLCanvasElement.prototype.getContext = function (kind, ...options) {
-  return kind.includes("webgl") ? null : getContext.call(this, kind, ...options);
-};
-"""
 
 
 @contextmanager
 def chromium():
     playwright = pytest.importorskip("playwright.sync_api")
     path = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    flags = ["--enable-unsafe-swiftshader", "--disable-quic"]
+    flags = ["--enable-unsafe-swiftshader", "--disable-accelerated-2d-canvas", "--disable-quic"]
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=path, args=flags)
         yield browser
@@ -29,20 +23,19 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, ready, has_webgl=True):
-    """The page, once an element matches `ready`."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
-    page.set_default_timeout(120_000)
-    errors, requests = [], []
+def opened(browser, path, ready, fragment="", size=(1280, 720), **options):
+    """The page, once an element matches `ready`. `options` are those of Playwright's pages."""
+    viewport = {"width": size[0], "height": size[1]}
+    page = browser.new_page(viewport=viewport, offline=True, **options)
+    page.set_default_timeout(30_000)
+    errors, requests = [], set()
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", errors.append)
-    page.on("request", lambda request: requests.append(request.url))
-    if not has_webgl:
-        page.add_init_script(NO_WEBGL)
-    page.goto(path.as_uri())
+    page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+    page.goto(path.as_uri() + fragment)
     page.wait_for_selector(ready, state="attached")
     yield page
     assert page.evaluate("window.hit") is None
     page.close()
     assert errors == []
-    assert requests == [path.as_uri()]
+    assert requests == {path.as_uri()}

@@ -22,6 +22,7 @@ CORE_RADIUS = 10  # UMAP's usual scale, which DataMapPlot counts on
 
 class DocumentMap(NamedTuple):
     leaves: np.ndarray  # of every document, shown or not
+    strengths: np.ndarray  # of every document: how firmly it belongs to its leaf
     rows: np.ndarray  # the documents shown; each leaf's most typical ones come first
     points: np.ndarray  # (rows, 2)
     basis: str  # what nearness means, to complete "Nearby documents have ..."

@@ -1,140 +1,115 @@
 """All that the page shows, as JSON."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.analysis.plots.figure import aspect_text
-from gpu_topics.analysis.plots.layout import DocumentMap, label_places
-from gpu_topics.analysis.plots.style import OUTLIER_COLOR, readable_name, topic_colors
-from gpu_topics.analysis.report.breakdowns import Breakdown, Periods
-from gpu_topics.analysis.report.levels import shown_levels, with_words, without_rare_words
+from gpu_topics.analysis.plots.layout import DocumentMap
+from gpu_topics.analysis.report.answers import choose_findings, describe_answers, find_answers
+from gpu_topics.analysis.report.columns import Columns, describe_outcome
+from gpu_topics.analysis.report.levels import choose_levels, drop_rare_words, fill_words
+from gpu_topics.analysis.report.nodes import Node, build_nodes, to_grid
+from gpu_topics.analysis.report.records import pack_records
+from gpu_topics.analysis.report.timeline import spell_times
+from gpu_topics.corpus import build_corpus
+from gpu_topics.runtime.arrays import membership
 from gpu_topics.runtime.device import Device
-from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics, Words
+from gpu_topics.topics.result import Topics
 
-CONTENT_BYTES = 18_000_000  # Plotly adds 5 MB
+CONTENT_BYTES = 22_000_000
 LONGEST_TEXT, SHORTEST_TEXT = 1000, 20  # characters
-LABEL_WORDS, SHOWN_WORDS, STEM_LETTERS = 3, 10, 7
-GRID = 1000  # coordinates are whole numbers, which are shorter
 
 
-def report_content(
+def build_content(
     topics: Topics,
     documents: DocumentMap,
-    texts: pa.Array | None,
-    periods: Periods | None,
-    classes: Breakdown | None,
+    texts: pa.Array,
+    columns: Columns,
+    include_text: bool,
     device: Device,
 ) -> bytes:
-    """JSON that is safe inside a script element. With no `texts` it holds none of their text."""
-    topics = with_words(without_rare_words(topics) if texts is None else topics, device)
-    levels = shown_levels(topics, device)
-    nodes, node_of_leaf = _tree(topics, levels, documents, periods, classes)
-    x, y = np.rint(documents.points.T * GRID).astype(int).tolist()
-    points = {"x": x, "y": y, "leaf": documents.leaves[documents.rows].tolist()}
+    """JSON that is safe inside a script element. assets/content.js explains its terms."""
+    topics = fill_words(topics if include_text else drop_rare_words(topics), device)
+    levels = choose_levels(topics, device)
+    assigned = {} if documents.is_training else _describe_rows(topics, documents, texts)
+    counted = {
+        level.noun: replace(level.topics, words={-1: [], **level.topics.words}, **assigned)
+        for level in levels
+        if level.noun != "subtopic"
+    }
+    answers = {noun: find_answers(level, columns) for noun, level in counted.items()}
+    fields = {noun: describe_answers(found, columns.timeline) for noun, found in answers.items()}
+    nodes, node_of_leaf = build_nodes(levels, documents, fields)
+
+    own = counted["topic"]
+    sizes = pd.Series(columns.is_written.astype(np.int64) @ own.membership, own.ids)
+    rows = _add_examples(documents.rows, nodes) if include_text else documents.rows
+    leaves = membership(documents.leaves, len(topics.topic_of_leaf)).T.tocsr()
+    x, y = to_grid(documents.points.T)
+    points = {"row": rows.tolist(), "leaf": documents.leaves[rows].tolist(), "x": x, "y": y}
     content = {
-        "documents": len(documents.leaves),
+        "documents": int(columns.is_written.sum()),
+        "blanks": int((~columns.is_written).sum()),
         "isTraining": documents.is_training,
         "isSample": documents.is_sample,
         "basis": documents.basis,
-        "typicalPoints": EXAMPLES_PER_TOPIC * len(topics.topic_of_leaf),
         "nodes": nodes,
-        "nodeOfLeaf": node_of_leaf.tolist(),
-        "ownLevel": levels.index(topics),
+        "levels": [
+            {"noun": level.noun, "nodeOfLeaf": positions}
+            for level, positions in zip(levels, node_of_leaf.tolist(), strict=True)
+        ],
+        "findings": choose_findings(answers["topic"], sizes),
         "points": points,
+        "records": pack_records(leaves, columns, rows),
     }
-    if periods:
-        content["periods"] = {
-            "names": periods.names,
-            "totals": periods.totals(),
-            "unit": periods.unit,
-            "split": periods.split,
-        }
-    if texts is None:
-        return _script_json(content)
-    shown = texts.take(documents.rows)
+    if columns.timeline:
+        content["periods"] = columns.timeline.describe()
+        points["date"] = spell_times(columns.timeline.times.iloc[rows])
+    if columns.classes:
+        content["classes"] = columns.classes.names.tolist()
+    if columns.outcome:
+        content["outcome"] = describe_outcome(columns.outcome, columns.outcome_name)
+    if include_text:
+        room = CONTENT_BYTES - len(_encode(content))
+        points["text"], content["textLimit"] = _fit_texts(texts.take(rows), room)
+    return _encode(content)
+
+
+def _describe_rows(topics: Topics, documents: DocumentMap, texts: pa.Array) -> dict[str, Any]:
+    """The fields of `Topics` that put other documents in place of the training ones."""
+    sizes = np.bincount(documents.leaves, minlength=len(topics.topic_of_leaf))
+    return {
+        "leaves": topics.leaves._replace(sizes=sizes),
+        "leaf_of_row": documents.leaves,
+        "strength_of_row": documents.strengths,
+        "copy_gaps": build_corpus(texts).measure_copy_gaps(),
+    }
+
+
+def _add_examples(rows: np.ndarray, nodes: list[Node]) -> np.ndarray:
+    """These rows, and then the examples of drivers and bursts that are not among them."""
+    lines = (line for node in nodes for line in (node.get("driver"), *node.get("bursts", ())))
+    examples = np.array([row for line in lines if line for row in line["rows"]], rows.dtype)
+    return np.append(rows, np.setdiff1d(examples, rows))
+
+
+def _fit_texts(texts: pa.Array, room: int) -> tuple[list[str], int | None]:
+    """The texts within `room` bytes of JSON, and the length at which any were cut."""
     length = LONGEST_TEXT
     while True:
-        cut = _shortened(shown, length)
-        if cut.nbytes < CONTENT_BYTES or length == SHORTEST_TEXT:
-            points["text"] = cut.to_pylist()
-            content["textLimit"] = None if cut.equals(shown) else length
-            encoded = _script_json(content)
-            if len(encoded) <= CONTENT_BYTES or length == SHORTEST_TEXT:
-                return encoded
+        cut = pc.utf8_replace_slice(texts, length, 2**31, "…")
+        cut = pc.if_else(pc.greater(pc.utf8_length(texts), length), cut, texts)
+        is_small = pc.sum(pc.binary_length(cut)).as_py() <= room
+        if length == SHORTEST_TEXT or (is_small and len(_encode(cut.to_pylist())) <= room):
+            return cut.to_pylist(), None if cut.equals(texts) else length
         length = max(SHORTEST_TEXT, length * 8 // 100 * 10)
 
 
-def _tree(
-    topics: Topics,
-    levels: list[Topics],
-    documents: DocumentMap,
-    periods: Periods | None,
-    classes: Breakdown | None,
-) -> tuple[list[dict[str, Any]], np.ndarray]:
-    """A node for each distinct group of leaves, and (levels, leaves) positions among the nodes.
-
-    Node 0 holds the outliers. The model's own topics come next, so they keep their names at the
-    levels where they neither split nor merge.
-    """
-    nodes: list[dict[str, Any]] = []
-    known: dict[tuple[int, int], int] = {}  # by first leaf and number of leaves
-    node_of_leaf = np.zeros((len(levels), len(topics.topic_of_leaf)), int)
-    for level in sorted(levels, key=lambda level: level is not topics):
-        ids, firsts, groups, widths = np.unique(level.topic_of_leaf, True, True, True)
-        count, group_of_row = len(ids), groups[documents.leaves]
-        places = label_places(documents.points, group_of_row[documents.rows], count)
-        columns = {
-            "size": np.bincount(group_of_row, minlength=count).tolist(),
-            "color": [OUTLIER_COLOR, *topic_colors(places[1:])],
-            "place": np.rint(np.nan_to_num(places) * GRID).astype(int).tolist(),
-        }
-        if periods:
-            columns["periods"] = periods.counts(group_of_row, count).toarray().tolist()
-            columns["trend"] = [*map(periods.trends(level, documents.leaves).get, ids.tolist())]
-        if classes:
-            columns["classes"] = classes.largest(group_of_row, count)
-        keys = list(zip(firsts.tolist(), widths.tolist(), strict=True))
-        for group, (topic, key) in enumerate(zip(ids.tolist(), keys, strict=True)):
-            if key not in known:
-                known[key] = len(nodes)
-                node = {name: values[group] for name, values in columns.items()}
-                nodes.append(node | _wording(level, topic, level is topics))
-        node_of_leaf[levels.index(level)] = np.array([known[key] for key in keys])[groups]
-    return nodes, node_of_leaf
-
-
-def _wording(level: Topics, topic: int, is_own: bool) -> dict[str, Any]:
-    words = [pair for pair in level.words.get(topic, []) if pair[0]][:SHOWN_WORDS]
-    top = max((weight for _, weight in words), default=0) or 1
-    aspects = {key: aspect.get(topic) for key, aspect in level.aspects.items()}
-    name = readable_name(level, topic) if is_own or words else "Unnamed"
-    return {
-        "id": topic if is_own else None,
-        "name": name,
-        "label": level.custom_names.get(topic) or _label(words) or name,
-        "words": [word for word, _ in words],
-        "weights": [round(100 * weight / top) for _, weight in words],
-        "notes": {key: aspect_text(value) for key, value in aspects.items() if value},
-    }
-
-
-def _label(words: Words) -> str:
-    """The map has room for few words, so "magnetization" gives way where "magnetic" stands."""
-    by_stem: dict[str, str] = {}
-    for word, _ in words:
-        by_stem.setdefault(word if " " in word else word[:STEM_LETTERS], word)
-    return ", ".join(list(by_stem.values())[:LABEL_WORDS])
-
-
-def _shortened(texts: pa.Array, length: int) -> pa.Array:
-    cut = pc.utf8_replace_slice(texts, length, 2**31, "…")
-    return pc.if_else(pc.greater(pc.utf8_length(texts), length), cut, texts)
-
-
-def _script_json(content: dict[str, Any]) -> bytes:
-    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+def _encode(value: Any) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return text.encode(errors="replace").replace(b"<", rb"\u003c")

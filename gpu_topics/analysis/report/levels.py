@@ -1,6 +1,7 @@
 """The levels that the page offers, and the words of their topics."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,25 +14,28 @@ from gpu_topics.topics.words.choice import WordSettings, describe, with_weights
 MOST_SUBTOPICS = 6000  # at about 500 bytes each, more would crowd out the documents
 
 
-def shown_levels(topics: Topics, device: Device) -> list[Topics]:
-    """From coarse to fine. Every second level, so that a topic has about four children."""
-    sizes = topics.level_sizes
-    own = sizes.index(topics.count)
-    counts = {*sizes[own % 2 :: 2], sizes[0], sizes[min(own + 1, len(sizes) - 1)]}
-    if own + 2 < len(sizes):
-        counts.remove(sizes[own + 1])
-    most = max(topics.count, MOST_SUBTOPICS)
-    return [_at_count(topics, count, device) for count in sorted(counts) if count <= most]
+class Level(NamedTuple):
+    noun: str  # "group", "topic" or "subtopic"
+    topics: Topics
 
 
-def _at_count(topics: Topics, count: int, device: Device) -> Topics:
-    if count == topics.count:
-        return topics
+def choose_levels(topics: Topics, device: Device) -> list[Level]:
+    """The groups, the topics, and every second finer level, so a node has about four children."""
+    finer = [size for size in reversed(topics.level_sizes) if size > topics.count]
+    counts = [count for count in finer[1::2] or finer if count <= MOST_SUBTOPICS]
+    levels = [Level("topic", topics)]
+    if topics.group_count < topics.count:
+        groups = _cut_level(topics, topics.group_count, device)
+        levels.insert(0, Level("group", replace(groups, custom_names=topics.shown_group_titles)))
+    return levels + [Level("subtopic", _cut_level(topics, count, device)) for count in counts]
+
+
+def _cut_level(topics: Topics, count: int, device: Device) -> Topics:
     regrouped = replace(topics, topic_of_leaf=topics.grouping(count), custom_names={})
     return describe(regrouped, WordSettings(), device)
 
 
-def with_words(topics: Topics, device: Device) -> Topics:
+def fill_words(topics: Topics, device: Device) -> Topics:
     """Gives words to the topics that have none, or that have a language model's name instead."""
     lacking = [topic for topic, words in topics.words.items() if not words or is_name(words)]
     if not lacking:
@@ -42,7 +46,7 @@ def with_words(topics: Topics, device: Device) -> Topics:
     return replace(topics, words=words, custom_names={**names, **topics.custom_names})
 
 
-def without_rare_words(topics: Topics) -> Topics:
+def drop_rare_words(topics: Topics) -> Topics:
     """Only words that several documents use, here and at any level described from these topics."""
     kept = np.flatnonzero(~topics.rare_terms)
     vocabulary = topics.vocabulary.take(kept)
@@ -52,7 +56,7 @@ def without_rare_words(topics: Topics) -> Topics:
     common = set(shown.filter(pc.is_in(shown, vocabulary)).to_pylist())
     return replace(
         topics,
-        leaves=topics.leaves._replace(term_counts=topics.leaves.term_counts[:, kept]),
+        leaves=topics.leaves.take_terms(kept),
         weights=topics.weights[:, kept],
         vocabulary=vocabulary,
         rare_terms=topics.rare_terms[kept],

@@ -1,4 +1,4 @@
-"""Puts the page, its scripts, Plotly and the content into one file."""
+"""Puts the page, its script and the content into one file."""
 
 import base64
 import hashlib
@@ -9,21 +9,23 @@ from string import Template
 
 from gpu_topics.runtime.atomic import replacing
 
-SCRIPTS = ("model.js", "elements.js", "labels.js", "map.js", "table.js", "details.js", "main.js")
+# Joined into one module, in this order: the view and what it selects, then the parts of the page.
+SCRIPTS = (
+    *("content", "search", "view", "selection", "wording", "elements", "chart", "columns"),
+    *("table", "documents", "details", "colors", "labels", "map", "pointer", "findings"),
+    *("download", "controls", "main"),
+)
 
 
 def write_page(path: Path, title: str, content: bytes) -> None:
     """Writes the whole file or nothing."""
-    from plotly.offline import get_plotlyjs
-
-    plotly, script = get_plotlyjs(), "\n".join(map(_read, SCRIPTS))
+    script = "\n".join(_read(f"{name}.js") for name in SCRIPTS)
     page = Template(_read("page.html")).substitute(
         title=html.escape(title),
         style=_read("page.css"),
         content=content.decode(),
-        plotly=plotly,
         script=script,
-        script_hashes=f"{_hash(plotly)} {_hash(script)}",
+        script_hash=_hash(script),
     )
     with replacing(path) as draft:
         draft.write_bytes(page.encode(errors="replace"))

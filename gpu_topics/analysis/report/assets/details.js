@@ -1,164 +1,155 @@
-// The panel that describes the chosen topic.
+// The panel that describes the chosen node, within the filters and the search.
 
-const FIRST_EXAMPLES = 3;
-const MORE_EXAMPLES = 10;
-
-function section(title, ...children) {
-  const parts = children.flat();
-  return parts.length ? element("section", {}, element("h3", {}, title), parts) : null;
-}
+const SHOWN_CLASSES = 6;
+const panel = byId("details");
 
 function wordChips(node) {
   const chips = node.words.map((word, at) => {
-    const strength = 8 + 0.34 * Math.max(0, node.weights[at]);
-    const style = `background: color-mix(in srgb, ${node.color} ${strength}%, white)`;
+    const strength = 8 + 0.3 * Math.max(0, node.weights[at]);
+    const style = `background: color-mix(in srgb, ${node.color} ${strength}%, var(--paper))`;
     return element("span", { style, dir: "auto" }, word);
   });
-  return element("div.words", {}, chips);
+  return chips.length > 0 && element("div.words", {}, chips);
 }
 
-function measure(tag, properties, name, share, color, value) {
-  const label = element("span.clipped", {}, name);
-  return element(
-    `${tag}.measure`,
-    properties,
-    label,
-    bar(share, color),
-    element("span.number", {}, value),
-  );
+function barButton(properties, name, share, color, value) {
+  const number = element("span.number", {}, value);
+  return element("button.gauge", properties, userText(name), bar(share, color), number);
 }
 
-function relatives(members, total) {
-  return members
-    .filter((node) => node.size)
-    .toSorted((a, b) => b.size - a.size)
-    .map((node) => {
-      const properties = { title: node.name, onclick: () => choose(node) };
-      return measure(
-        "button",
-        properties,
-        node.name,
-        node.size / total,
-        node.color,
-        whole(node.size),
-      );
-    });
+function sizeText(node) {
+  const { found, filtered, matched, searched, isWhole } = selection();
+  const size = plural(filtered.size(node), "document");
+  if (found) {
+    const among = searched === filtered || !content.isSample ? "" : " on the map";
+    return `Found in ${whole(matched.size(node))} of ${plural(searched.size(node), "document")}${among}`;
+  }
+  if (node === root || !filtered.size(node)) return size;
+  const share = percent(filtered.size(node) / filtered.size(root));
+  return `${size}, ${share} of ${isWhole ? "all" : "those in the filters"}`;
 }
 
-function classRows(node) {
-  return (node.classes ?? []).map(([name, count, overall]) => {
-    const title = `${name}: ${whole(count)} here, and ${percent(overall / content.documents)} of all documents`;
-    return measure(
-      "div",
-      { title },
-      name,
-      count / node.size,
-      node.color,
-      percent(count / node.size),
+function childButtons(node) {
+  const { size } = selection().matched;
+  return bySelectedSize(node === root ? [] : node.children).map((child) => {
+    const share = size(child) / size(node);
+    return barButton(
+      { onclick: () => choose(child) },
+      child.name,
+      share,
+      child.color,
+      whole(size(child)),
     );
   });
 }
 
-function example(point) {
-  const card = element("div.example", {}, markedText(point, 160));
-  card.onclick = () => {
-    if (!getSelection().isCollapsed) return;
-    card.firstChild.replaceWith(markedText(point, card.classList.toggle("open") ? Infinity : 160));
-  };
-  return card;
+function classButtons(node) {
+  const size = selection().matched.size(node);
+  const commonest = [...countClasses(node).entries()].sort((a, b) => b[1] - a[1]);
+  return commonest
+    .slice(0, SHOWN_CLASSES)
+    .filter(([, count]) => count)
+    .map(([at, count]) => {
+      const title = `${plural(count, "document")}. Show only this class.`;
+      const properties = { id: `class-${at}`, title, onclick: () => go({ class: at }) };
+      return barButton(properties, classes[at], count / size, node.color, percent(count / size));
+    });
 }
 
-// The most typical documents come first among the points.
-function examples(node) {
-  if (!points.text) return [];
-  const firstOfText = new Map();
-  for (const point of pointsIn(node, state.found?.points ?? everyPoint)) {
-    if (!firstOfText.has(points.text[point])) firstOfText.set(points.text[point], point);
-  }
-  const waiting = [...firstOfText.values()];
-  const first = waiting.splice(0, FIRST_EXAMPLES).map(example);
-  const more = element("button.more", {}, "Show more");
-  more.onclick = () => {
-    more.before(...waiting.splice(0, MORE_EXAMPLES).map(example));
-    more.hidden = !waiting.length;
-  };
-  return waiting.length ? [...first, more] : first;
+function measureLines(node) {
+  const { matched, filtered, isWhole } = selection();
+  if (!matched.measured(node)) return [];
+  const [here, overall] = [matched.mean(node), filtered.mean(root)].map((mean) =>
+    measureText(mean, view.measure),
+  );
+  const driver = isWhole && view.measure === OUTCOME && node.driver;
+  return [
+    element("p", {}, element("strong", {}, here), ` here, against ${overall} overall.`),
+    driver && element("p.muted", {}, driverText(driver)),
+  ];
 }
 
-function drawTrend(node) {
-  const { names } = periods;
-  const values = shares(node);
-  const ticks = [...new Set([0, 1, 2].map((step) => Math.round((step * (names.length - 1)) / 2)))];
-  const bars = {
-    type: "bar",
-    y: values,
-    marker: { color: node.color },
-    hovertext: names.map(
-      (name, at) => `${name}<br>${whole(node.periods[at])} of ${whole(periods.totals[at])}`,
-    ),
-    hoverinfo: "y+text",
-  };
-  const layout = {
-    margin: { l: 36, r: 28, t: 6, b: 24 },
-    font: { family: getComputedStyle(document.body).fontFamily, size: 10, color: "#626c7d" },
-    xaxis: {
-      tickvals: ticks,
-      ticktext: ticks.map((at) => names[at]),
-      tickangle: 0,
-      ticklabelstandoff: 5,
-      fixedrange: true,
-    },
-    yaxis: {
-      tickformat: ".2~p",
-      nticks: 4,
-      fixedrange: true,
-      automargin: true,
-      zerolinecolor: "#cfd4dd",
-    },
-    bargap: 0.15,
-    hovermode: "closest",
-  };
-  Plotly.newPlot("trend", [bars], layout, { displayModeBar: false });
+function burstButtons(node) {
+  return ((selection().hasWholeCurves && node.bursts) || []).map((burst, at) => {
+    const properties = { id: `burst-${at}`, onclick: () => go({ from: burst.from, to: burst.to }) };
+    const link = element("button.link", properties, span(burst.start, burst.end));
+    return element("p", {}, element("i.burst", {}), "Burst, ", link, `: ${burstText(burst)}`);
+  });
 }
 
-function drawDetails() {
-  const { node, point, found } = state;
-  const panel = byId("details");
-  if (byId("trend")) Plotly.purge("trend");
+// The examples of a burst that is filtered for come first, or else a driver's quotes.
+function documentsSection(node) {
+  const { found, isWhole } = selection();
+  const members = selectedPoints();
+  const burst = node.bursts?.find(({ from, to }) => from === view.from && to === view.to);
+  const quotes = isWhole && node.driver?.isClear ? node.driver.rows : [];
+  const leading = new Set(burst?.rows ?? quotes);
+  const ordered = [true, false].flatMap((leads) =>
+    members.filter((at) => leading.has(points.row[at]) === leads),
+  );
+  const kind = found ? "Matching" : leading.size ? "Telling" : "Typical";
+  const isPlain = !found && (node === root || node === outliers);
+  const size = selection().matched.size(node);
+  const sample = `The file holds ${whole(members.length)} of these ${plural(size, "document")}.`;
+  return section(
+    isPlain ? "Documents" : `${kind} documents`,
+    documentCards(ordered),
+    members.length < size && element("p.muted", {}, sample),
+    !size && element("p.muted", {}, "None is left by the search and the filters."),
+  );
+}
+
+function pathLinks(node) {
+  return ancestorsOf(node).flatMap((above) => [
+    element("button.link", { onclick: () => choose(above) }, userText(above.name)),
+    " › ",
+  ]);
+}
+
+const fillDetails = remember((node, point) => {
   panel.hidden = !node;
   if (!node) return panel.replaceChildren();
-  const isFiner = node.levels[0] > ownLevel;
-  const kind =
-    node === outliers
-      ? "Outliers"
-      : node.id !== null
-        ? `Topic ${node.id}`
-        : isFiner
-          ? "Subtopic"
-          : "Group of topics";
-  const share = percent(node.size / content.documents);
-  const parts = [
-    element("button", { id: "close", ariaLabel: "Close", onclick: () => choose(null) }, "×"),
-    element("p.muted", {}, dot(node), kind),
-    element("h2", { dir: "auto" }, node.name),
-    element("p.muted", {}, `${plural(node.size, "document")}, ${share} of all`),
+  const blanks = node === outliers && content.blanks;
+  const childNoun = node.lastLevel < ownLevel ? "Topics" : "Subtopics";
+  const children = section(`${childNoun} inside`, childButtons(node));
+  refill(
+    panel,
+    element("button", { id: "close", ariaLabel: "Close the details", onclick: closeDetails }, "×"),
+    element("p.muted", { id: "path" }, pathLinks(node), dot(node), node.kind),
+    element("h2", { id: "heading", tabIndex: -1 }, userText(node.name)),
+    element("p.muted", { id: "size" }, sizeText(node)),
+    blanks && element("p.muted", {}, `Not counted here: ${plural(blanks, "blank row")}.`),
     wordChips(node),
-    points.text &&
-      point !== null &&
-      section("This document", element("div.example.open", {}, markedText(point))),
-    ...Object.entries(node.notes).map(([name, text]) => section(name, element("p", {}, text))),
+    point !== null && section("This document", openedDocument(point)),
+    Object.entries(node.notes).map(([name, text]) => section(name, element("p", {}, text))),
+    view.measure !== null && section(measureTitle(view.measure), measureLines(node)),
     periods &&
       section(
-        `Share of documents by ${periods.unit}`,
-        element("div", { id: "trend" }),
-        element("p.muted", {}, trendText(node)),
+        `${node === root ? "Documents" : "Share of documents"} by ${periods.unit}`,
+        periodChart(node),
+        burstButtons(node),
       ),
-    section(found ? "Matching documents" : "Typical documents", examples(node)),
-    section("Classes", classRows(node)),
-    node.parent && section("Part of", relatives([node.parent], node.parent.size)),
-    section("Splits into", relatives(node.children, node.size)),
-  ];
-  panel.replaceChildren(...parts.filter(Boolean));
-  panel.scrollTop = 0;
-  if (periods) drawTrend(node);
+    node.lastLevel < ownLevel && children,
+    points.text && documentsSection(node),
+    classes && section("Classes", classButtons(node)),
+    node.lastLevel >= ownLevel && children,
+  );
+});
+const rewindDetails = remember(() => (panel.scrollTop = 0));
+
+function drawDetails() {
+  fillDetails(view.node, view.point, selection());
+  rewindDetails(view.node);
+}
+
+function revealDetails() {
+  byId("heading").focus({ preventScroll: true });
+  byId("heading").scrollIntoView({ block: "nearest" });
+  if (panel.offsetWidth === document.body.clientWidth) panel.scrollIntoView();
+}
+
+function closeDetails() {
+  const row = byId(`row-${view.node.key}`)?.id;
+  go({ node: null });
+  byId(row)?.focus();
 }

@@ -1,7 +1,7 @@
-// The map's labels: finer topics as there is room for them, and never one over another.
+// The map's labels: the table's level, and children in a lighter style. None covers another.
 
-const SPLIT_RADIUS = 65; // pixels; a topic wider than this gives way to its children
-const OVERVIEW_TOPICS = 60; // a model with no more shows its own topics from the start
+const FINER_ZOOM = 2; // from here on, children are labelled too
+const SPLIT_RADIUS = 65; // pixels, if their parent is as wide as this
 const LINE_WIDTH = 9; // in em
 const GAP = 4;
 // Places tried in turn, in half labels from a topic's centre.
@@ -20,7 +20,7 @@ ruler.font = `600 100px ${getComputedStyle(document.body).fontFamily}`;
 const widthOf = (text) => ruler.measureText(text).width / 100;
 let labelBoxes = [];
 
-function wrapped(label) {
+function wrapLabel(label) {
   const lines = [];
   for (let word of label.split(/\s+/)) {
     if (widthOf(word) > 2 * LINE_WIDTH) word = `${[...word].slice(0, 16).join("")}…`;
@@ -28,7 +28,7 @@ function wrapped(label) {
     if (lines.length && widthOf(joined) <= LINE_WIDTH) lines[lines.length - 1] = joined;
     else lines.push(word);
   }
-  if (lines.length > 3) lines.splice(2, Infinity, `${lines[2]}…`);
+  if (lines.length > 4) lines.splice(3, Infinity, `${lines[3]}…`);
   return {
     text: lines.join("\n"),
     width: Math.max(...lines.map(widthOf)),
@@ -36,60 +36,55 @@ function wrapped(label) {
   };
 }
 
-function nodesToLabel(view) {
-  const { level, node: chosen, found } = state;
-  const opens = (node) => {
-    if (!node.children.length) return false;
-    const isWide = node.place[2] * view.scale > SPLIT_RADIUS;
-    const isCoarser = node.levels.at(-1) < level;
-    if (isCoarser) return isWide || Boolean(found) || levels[level].nodes.length <= OVERVIEW_TOPICS;
-    return isWide && view.zoom > 1.3;
-  };
-  const expand = (node) => (opens(node) ? node.children.flatMap(expand) : [node]);
-  const weight = (node) => (found ? (found.counts.get(node) ?? 0) : node.size);
-  const roots = chosen ? [chosen] : levels[0].nodes;
-  return roots
-    .flatMap(expand)
-    .filter((node) => node.shown && weight(node) && node !== outliers)
-    .sort((a, b) => weight(b) - weight(a));
+// The most important first.
+function nodesToLabel(lens) {
+  const { node: chosen, level } = view;
+  if (chosen && chosen !== root) return bySelectedSize([chosen, ...chosen.children]);
+  const tops = bySelectedSize(levels[level].nodes);
+  const isWide = (node) => lens.zoom >= FINER_ZOOM && node.place?.[2] * lens.scale > SPLIT_RADIUS;
+  return [...tops, ...bySelectedSize(tops.filter(isWide).flatMap((node) => node.children))];
 }
 
-function drawLabels(view) {
-  const visible = nodesToLabel(view)
-    .map((node) => ({ node, ...view.toScreen(...node.place) }))
-    .filter(({ x, y }) => x > 0 && x < view.width && y > 0 && y < view.height);
-  const largest = Math.max(...visible.map(({ node }) => node.size));
-  const bottom = view.height - byId("caption").offsetHeight;
-  const panels = [byId("zoom"), byId("details")].filter((panel) => panel.offsetParent).map(boxOf);
-  labelBoxes = [];
+const isFiner = (node) => node !== view.node && node.firstLevel > view.level;
+
+function placeLabels(lens) {
+  const { size: sizeOf } = selection().matched;
+  const visible = nodesToLabel(lens)
+    .filter((node) => node.place && node !== outliers)
+    .map((node) => ({ node, x: lens.screenX(node.place[0]), y: lens.screenY(node.place[1]) }))
+    .filter(({ x, y }) => x > 0 && x < lens.width && y > 0 && y < lens.height);
+  const largest = Math.max(...visible.map(({ node }) => sizeOf(node)));
+  const taken = [byId("zoom"), byId("ring")].filter((other) => !other.hidden).map(boxOf);
+  const boxes = [];
   for (const { node, x, y } of visible) {
-    node.wrapped ??= wrapped(node.label);
-    const size = 11 + 4 * Math.sqrt(node.size / largest);
-    const reachX = (size * node.wrapped.width) / 2 + GAP;
-    const reachY = (size * node.wrapped.height) / 2 + GAP;
+    node.label ??= wrapLabel(node.name);
+    const size = isFiner(node) ? 11.5 : 11 + 3.5 * Math.sqrt(sizeOf(node) / largest);
+    const reachX = (size * node.label.width) / 2 + GAP;
+    const reachY = (size * node.label.height) / 2 + GAP;
     const inside = (at, reach, room) => Math.min(Math.max(at, reach), room - reach);
     const free = SHIFTS.map(([right, down]) => ({
       node,
       size,
       reachX,
       reachY,
-      x: inside(x + right * reachX, reachX, view.width),
-      y: inside(y + down * reachY, reachY, bottom),
-    })).find((box) => ![...panels, ...labelBoxes].some((other) => overlap(box, other)));
-    if (free) labelBoxes.push(free);
+      x: inside(x + right * reachX, reachX, lens.width),
+      y: inside(y + down * reachY, reachY, lens.height),
+    })).find(
+      (box) => ![taken, boxes].some((others) => others.some((other) => overlap(box, other))),
+    );
+    if (free) boxes.push(free);
   }
-  byId("labels").replaceChildren(
-    ...labelBoxes.map(({ node, size, x, y }) => {
-      const color = `color-mix(in oklab, ${colorOnMap(node)} 42%, #0c1018)`;
-      const style = `left: ${x}px; top: ${y}px; font-size: ${size}px; color: ${color}`;
-      return element("span", { style, dir: "auto" }, node.wrapped.text);
-    }),
-  );
+  return boxes;
 }
 
-// A subtopic's points have the colour of the topic that it is part of.
-function colorOnMap(node) {
-  return node.levels[0] > state.level ? colorOnMap(node.parent) : node.color;
+function drawLabels(lens) {
+  labelBoxes = placeLabels(lens);
+  const labels = labelBoxes.map(({ node, size, x, y }) => {
+    const color = currentScale() ? "var(--ink)" : node.color;
+    const style = `left: ${x}px; top: ${y}px; font-size: ${size}px; --color: ${color}`;
+    return element(isFiner(node) ? "span.finer" : "span", { style, dir: "auto" }, node.label.text);
+  });
+  refill(byId("labels"), labels);
 }
 
 function boxOf({ offsetLeft, offsetTop, offsetWidth, offsetHeight }) {
@@ -102,6 +97,6 @@ function overlap(a, b) {
 }
 
 // Labels let the pointer through to the map, which asks here what a click has hit.
-function labelAt(x, y) {
+function labelAt({ x, y }) {
   return labelBoxes.find((box) => overlap(box, { x, y, reachX: -GAP, reachY: -GAP }))?.node;
 }

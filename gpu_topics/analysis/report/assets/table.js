@@ -1,103 +1,145 @@
-// The table of the chosen level's topics.
+// The table: the chosen level's nodes, with the children of those that are open.
 
 const ROWS_PER_STEP = 100; // more are added as the reader scrolls
-const matches = (node) => state.found?.counts.get(node) ?? 0;
-const change = ({ trend }) => (trend ? trend[2] - trend[1] : 0);
-const ARROWS = { rising: "↗", falling: "↘" };
+const tableBody = document.querySelector("tbody");
+let listed = []; // { node, depth, isOpen }
 
-const columns = {
-  id: { title: "#", width: 44, order: 1, value: (node) => node.id ?? Infinity },
-  name: { title: "Topic", order: 1, value: (node) => node.name },
-  matches: { title: "Matches", width: 80, order: -1, value: matches },
-  size: { title: "Documents", width: 108, order: -1, value: (node) => node.size },
-  trend: { title: "Trend", width: 96, order: -1, value: change },
-};
-let sorting = { key: "size", order: -1 };
-let listed = [];
-
-function shownColumns() {
-  const isSearching = state.found && points.text;
-  const isShown = {
-    id: state.level === ownLevel,
-    matches: isSearching,
-    trend: periods && !isSearching,
-  };
-  return Object.keys(columns).filter((key) => !(key in isShown) || isShown[key]);
+function currentSort() {
+  const key = view.sort.replace("-", "");
+  if (shownColumns().includes(key)) return { key, order: key === view.sort ? 1 : -1 };
+  return { key: selection().found ? "matches" : "size", order: -1 };
 }
 
 function sortBy(key) {
-  sorting = { key, order: sorting.key === key ? -sorting.order : columns[key].order };
-  drawTable();
-  byId(`sort-${key}`).focus();
+  const sort = currentSort();
+  const isDescending = sort.key === key ? sort.order > 0 : key !== "name";
+  byId("scroller").scrollTop = 0;
+  go({ sort: isDescending ? `-${key}` : key });
+}
+
+// Nodes with no value come last in either order.
+function sortedRows(members) {
+  const { key, order } = currentSort();
+  const compare = (a, b) =>
+    key === "name" ? order * a.localeCompare(b) : isNaN(a) - isNaN(b) || order * (a - b);
+  const { value } = COLUMNS[key];
+  return bySelectedSize(members).sort((a, b) => compare(value(a), value(b)) || 0);
+}
+
+const childRows = (node) => (node === root ? [] : sortedRows(node.children));
+
+// A search opens every group, so there `view.open` need not list them.
+const isHeldOpen = (node) => Boolean(selection().found) && node.lastLevel < ownLevel;
+const isExpanded = (node) => isHeldOpen(node) || view.open.includes(node);
+
+function listRows() {
+  const expand = (node, depth) => {
+    const isOpen = isExpanded(node);
+    const inside = isOpen ? childRows(node).flatMap((child) => expand(child, depth + 1)) : [];
+    return [{ node, depth, isOpen }, ...inside];
+  };
+  const tops = [root, ...sortedRows(levels[view.level].nodes), ...bySelectedSize([outliers])];
+  return tops.flatMap((node) => expand(node, 0));
+}
+
+function toggle(node) {
+  if (isHeldOpen(node)) return;
+  const others = view.open.filter((other) => other !== node);
+  const hidesChosen = view.node && ancestorsOf(view.node).includes(node);
+  const open = others.length < view.open.length ? others : [...others, node];
+  go({ open, ...(hidesChosen && { node, point: null }) }, { isStep: false });
 }
 
 function heading(key) {
-  const { title, width } = columns[key];
-  const ariaSort = sorting.key !== key ? null : sorting.order > 0 ? "ascending" : "descending";
+  const sort = currentSort();
+  const ariaSort = sort.key !== key ? null : sort.order > 0 ? "ascending" : "descending";
+  const title = COLUMNS[key].title();
   const button = element("button", { id: `sort-${key}`, onclick: () => sortBy(key) }, title);
-  const style = width ? `width: ${width}px; text-align: ${key === "trend" ? "left" : "right"}` : "";
-  return element("th", { ariaSort, style }, button);
+  return element(`th.${key}`, { ariaSort, scope: "col" }, button);
 }
 
-function row(node, keys, largest) {
-  const cells = {
-    id: () => element("td.number.muted", {}, String(node.id)),
-    name: () =>
-      element(
-        "td.name",
-        {},
-        element("div", {}, dot(node), element("button", { dir: "auto" }, node.name)),
-      ),
-    matches: () => element("td.number", {}, whole(matches(node))),
-    size: () =>
-      element("td.number", {}, whole(node.size), bar(Math.min(1, node.size / largest), node.color)),
-    trend: () =>
-      element(
-        "td.trend",
-        { title: trendText(node) },
-        element("div", {}, sparkline(node), ARROWS[node.trend?.[0]]),
-      ),
+function tableRow(entry) {
+  const { node, depth, isOpen } = entry;
+  const properties = {
+    id: `row-${node.key}`,
+    tabIndex: -1,
+    ariaLevel: depth + 1,
+    ariaSelected: String(node === view.node),
+    ariaExpanded: childRows(node).length ? String(isOpen) : null,
+    onclick: () => choose(node),
+    onkeydown: (event) => followKey(event, entry),
   };
-  const properties = { ariaCurrent: String(node === state.node), onclick: () => choose(node) };
-  return element(
-    "tr",
-    properties,
-    keys.map((key) => cells[key]()),
-  );
+  const cells = shownColumns().map((key) => element(`td.${key}`, {}, COLUMNS[key].cell(entry)));
+  return element("tr", properties, cells);
 }
 
 function addRows(until) {
-  const body = document.querySelector("tbody");
-  const keys = shownColumns();
-  const largest = Math.max(1, ...levels[state.level].nodes.map((node) => node.size));
-  body.append(...listed.slice(body.rows.length, until).map((node) => row(node, keys, largest)));
+  tableBody.append(...listed.slice(tableBody.rows.length, until).map(tableRow));
 }
+
+function rowAt(position) {
+  addRows(position + 1);
+  return tableBody.rows[position];
+}
+
+// The rows are one stop for the Tab key, and the arrow keys move among them.
+function makeTabStop(row) {
+  for (const other of tableBody.querySelectorAll("[tabindex='0']")) other.tabIndex = -1;
+  row.tabIndex = 0;
+}
+
+function followKey(event, entry) {
+  const { node, isOpen } = entry;
+  const at = listed.indexOf(entry);
+  const focus = (position) => rowAt(Math.max(0, Math.min(listed.length - 1, position))).focus();
+  const parent = listed.findIndex((other) => other.node === node.parent);
+  const action = {
+    Enter: () => choose(node),
+    " ": () => choose(node),
+    ArrowDown: () => focus(at + 1),
+    ArrowUp: () => focus(at - 1),
+    PageDown: () => focus(at + 10),
+    PageUp: () => focus(at - 10),
+    Home: () => focus(0),
+    End: () => focus(Infinity),
+    ArrowRight: () => !isOpen && childRows(node).length && toggle(node),
+    ArrowLeft: () => (isOpen ? toggle(node) : focus(parent)),
+  }[event.key];
+  if (!action || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  action();
+}
+
+// Scrolls the table alone, where `scrollIntoView` would also move a narrow page.
+const scrollToChosen = remember((node) => {
+  const row = node && byId(`row-${node.key}`);
+  if (!row) return;
+  const scroller = byId("scroller");
+  const highest = row.offsetTop - document.querySelector("thead").offsetHeight;
+  const lowest = row.offsetTop + row.offsetHeight - scroller.clientHeight;
+  scroller.scrollTop = Math.min(highest, Math.max(lowest, scroller.scrollTop));
+});
 
 function drawTable() {
-  const keys = shownColumns();
-  if (!keys.includes(sorting.key)) sorting = { key: "size", order: -1 };
-  const { value } = columns[sorting.key];
-  const compare = (a, b) => (typeof a === "string" ? a.localeCompare(b) : a - b);
-  listed = levels[state.level].nodes.toSorted(
-    (a, b) => sorting.order * compare(value(a), value(b)) || b.size - a.size,
+  listed = listRows();
+  const chosen = listed.findIndex(({ node }) => node === view.node);
+  const count = Math.max(tableBody.rows.length, chosen + ROWS_PER_STEP);
+  refill(document.querySelector("thead"), element("tr", {}, shownColumns().map(heading)));
+  refill(tableBody, listed.slice(0, count).map(tableRow));
+  if (!tableBody.contains(document.activeElement)) makeTabStop(rowAt(Math.max(0, chosen)));
+  const hasDrivers = view.measure === OUTCOME && selection().isWhole;
+  refill(
+    byId("key"),
+    shownColumns().includes("trend") && chartKey(),
+    view.measure !== null &&
+      element("span", {}, element("i.high", {}), `${measureTitle(view.measure)} against all`),
+    hasDrivers && element("span", {}, "▲ ▼ clearly unlike the rest"),
   );
-  if (outliers.size) listed.push(outliers);
-  if (state.found) listed = listed.filter((node) => matches(node) || state.found.named.has(node));
-  document.querySelector("thead").replaceChildren(element("tr", {}, keys.map(heading)));
-  document.querySelector("tbody").replaceChildren();
-  addRows(ROWS_PER_STEP);
-  byId("scroller").scrollTop = 0;
+  scrollToChosen(view.node, selection(), view.level);
 }
 
-function markChosenRow() {
-  const position = listed.indexOf(state.node);
-  addRows(position + ROWS_PER_STEP);
-  const { rows } = document.querySelector("tbody");
-  [...rows].forEach((tableRow, at) => (tableRow.ariaCurrent = String(at === position)));
-  rows[position]?.scrollIntoView({ block: "nearest" });
-}
-
+tableBody.addEventListener("focusin", ({ target }) => makeTabStop(target));
 byId("scroller").onscroll = ({ target }) => {
   if (target.scrollTop + 2 * target.clientHeight < target.scrollHeight) return;
-  addRows(document.querySelector("tbody").rows.length + ROWS_PER_STEP);
+  addRows(tableBody.rows.length + ROWS_PER_STEP);
 };

@@ -1,7 +1,7 @@
 """What the report's file holds."""
 
-import json
 import re
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,9 +14,12 @@ from sklearn.neighbors import NearestNeighbors
 
 from gpu_topics import LDA, LSA, PLSA, BERTopic, load
 from gpu_topics.analysis.plots.layout import MAP_POINTS, label_places, lay_out, sample_rows
-from gpu_topics.analysis.report import by_class, by_period
+from gpu_topics.analysis.report import read_columns
+from gpu_topics.analysis.report.columns import MOST_CLASSES
 from gpu_topics.corpus import as_texts
+from gpu_topics.models.mapping import map_documents
 from tests.support.invented_topics import invented_model, with_topics
+from tests.support.report import read_content, unpack
 from tests.support.themes import themed_documents
 
 DOCS, EMBEDDINGS, THEMES = themed_documents(400)
@@ -30,8 +33,7 @@ def model():
 @pytest.fixture
 def report(tmp_path):
     def content(model, docs, **options):
-        page = model.report(tmp_path / "report.html", docs, **options).read_text("utf-8")
-        return json.loads(re.search(r'type="application/json">([^<]*)</script>', page)[1])
+        return read_content(model.report(tmp_path / "report.html", docs, **options))
 
     return content
 
@@ -42,7 +44,7 @@ def reloaded(model, folder, **options):
 
 
 def topic_of_point(content):
-    nodes = content["nodeOfLeaf"][content["ownLevel"]]
+    (nodes,) = (level["nodeOfLeaf"] for level in content["levels"] if level["noun"] == "topic")
     return [content["nodes"][nodes[leaf]]["id"] for leaf in content["points"]["leaf"]]
 
 
@@ -65,20 +67,65 @@ def test_a_fitted_model_reuses_its_graph(model, report, monkeypatch):
     assert neighbours_agree(content) > 0.95
 
 
-def test_every_level_divides_the_documents_and_nests_in_the_one_before(model, report):
-    content = report(model, DOCS, classes=THEMES, timestamps=np.arange(400) % 7)
-    levels = content["nodeOfLeaf"]
-    assert len(levels) > 2
-    for level in levels:
-        nodes = [content["nodes"][node] for node in set(level)]
-        assert sum(node["size"] for node in nodes) == 400
-        assert all(sum(node["periods"]) == node["size"] for node in nodes)
-    for coarse, fine in pairwise(levels):
+def test_each_level_nests_in_the_one_before(report_path):
+    levels = read_content(report_path)["levels"]
+    assert [level["noun"] for level in levels[:3]] == ["group", "topic", "subtopic"]
+    for coarse, fine in pairwise(level["nodeOfLeaf"] for level in levels):
         assert len(set(zip(coarse, fine, strict=True))) == len(set(fine))
-    expected = pd.crosstab(np.array(model.topics_), THEMES)
-    for node in content["nodes"]:
-        for name, count, overall in node["classes"] if node["id"] is not None else []:
-            assert (count, overall) == (expected.loc[node["id"], int(name)], 100)
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    """The map holds few of the documents, as it does of a large corpus."""
+    monkeypatch.setattr("gpu_topics.models.plots.map_documents", partial(map_documents, limit=60))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_records_add_up_to_every_document(model, report, sampled, seed):
+    rng = np.random.default_rng(seed)
+    stars = np.where(rng.random(400) < 0.2, np.nan, rng.normal(size=400))
+    table = pd.DataFrame({"leaf": model.result_.leaf_of_row, "count": 1, "sum": stars})
+    table = table.assign(period=np.arange(400) % 3, classes=rng.choice(["a", "a;b", "b", ""], 400))
+    content = report(
+        model,
+        DOCS,
+        timestamps=table.period,
+        classes=table.classes,
+        class_separator=";",
+        outcome=stars,
+    )
+    records, names = content["records"], np.array(content["classes"])
+    count, lists = unpack(records["count"]), records["classes"]
+    classes = np.split(names[unpack(lists["values"])], unpack(lists["lengths"]).cumsum()[:-1])
+    packed = pd.DataFrame(
+        {
+            "leaf": unpack(records["leaves"]["values"]),
+            "count": count,
+            "sum": count * unpack(records["outcome"]),
+            "period": unpack(records["period"]),
+            "classes": [";".join(sorted(members)) for members in classes],
+        }
+    )
+    assert len(packed) < 400
+    sums = [
+        rows.groupby(["leaf", "period", "classes"]).sum().reset_index() for rows in (packed, table)
+    ]
+    pd.testing.assert_frame_equal(*sums, check_dtype=False, atol=1e-4)
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)], ids=["own", "others"])
+def test_a_sample_holds_the_drivers_table_and_its_quotes(model, report, sampled, order):
+    stars = THEMES + np.random.default_rng(0).normal(size=400)
+    content = report(model, DOCS[order], embeddings=EMBEDDINGS[order], outcome=stars[order])
+    drivers = {
+        node["id"]: node["driver"] for node in content["nodes"] if "id" in node and "driver" in node
+    }
+    text_of_row = dict(zip(content["points"]["row"], content["points"]["text"], strict=True))
+    assert content["isSample"]
+    for line in model.drivers(stars).itertuples():
+        driver = drivers[line.Topic]
+        assert (driver["low"], driver["high"]) == pytest.approx((line.Low, line.High))
+        assert all(text_of_row[row] == DOCS[order][row] for row in driver["rows"])
 
 
 @pytest.mark.parametrize("embeddings", [EMBEDDINGS, None], ids=["embeddings", "words"])
@@ -138,7 +185,7 @@ def test_a_few_documents_with_copies_and_blanks(model, report, count):
     for model_ in (model, BERTopic(device="cpu").fit(docs, embeddings)):
         content = report(model_, docs, embeddings=embeddings, timestamps=["2024-05-01"] * len(docs))
         assert sorted(content["points"]["text"]) == sorted(docs[:-1])
-        assert content["nodes"][0]["size"] >= 1 and not content["isSample"]
+        assert content["blanks"] == 1 and not content["isSample"]
 
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, LSA])
@@ -159,7 +206,7 @@ def test_count_models_map_their_own_documents_and_others(kind, report, tmp_path)
 def test_a_language_models_name_comes_with_words_and_goes_with_the_text(model, report):
     words = {**model.result_.words, 0: [("Mrs Zhou's rocket", 1.0)]}
     named = with_topics(model, words=words)
-    (node,) = (node for node in report(named, DOCS)["nodes"] if node["id"] == 0)
+    (node,) = (node for node in report(named, DOCS)["nodes"] if node["key"] == "0")
     assert node["name"] == "Mrs Zhou's rocket" and model.get_topic(0)[0][0] in node["words"]
     assert "Zhou" not in str(report(named, DOCS, include_text=False))
 
@@ -189,10 +236,12 @@ def test_a_large_chinese_corpus_gives_a_small_file_with_every_topic(report, tmp_
     texts = chinese_texts(count, 150)
     model, embeddings = invented_model(texts, 2000, 3000)
     rows = np.arange(count)
-    content = report(model, texts, embeddings=embeddings, timestamps=rows % 60, classes=rows % 99)
+    columns = {"timestamps": rows % 60, "classes": rows % 99, "outcome": np.sin(rows)}
+    content = report(model, texts, embeddings=embeddings, **columns)
     assert (tmp_path / "report.html").stat().st_size < 25e6
     assert content["isSample"] and len(content["points"]["x"]) == MAP_POINTS
-    assert set(topic_of_point(content)[: content["typicalPoints"]]) == set(range(-1, 2000))
+    assert set(topic_of_point(content)[:MAP_POINTS]) == set(range(-1, 2000))
+    assert unpack(content["records"]["count"]).sum() == count
     assert max(map(len, content["points"]["text"])) == content["textLimit"] + 1
 
 
@@ -211,7 +260,7 @@ def test_a_failed_write_keeps_the_earlier_report(model, tmp_path, monkeypatch):
 
 
 def test_mistakes_are_named(model, report, tmp_path):
-    for name in ("embeddings", "timestamps", "classes"):
+    for name in ("embeddings", "timestamps", "classes", "outcome"):
         with pytest.raises(ValueError, match=f"400 documents but 3 {name}"):
             report(model, DOCS, **{name: EMBEDDINGS[:3] if name == "embeddings" else [1, 2, 3]})
     with pytest.raises(ValueError, match="None of the 2 documents"):
@@ -229,20 +278,49 @@ def test_mistakes_are_named(model, report, tmp_path):
         (["2021-11-30", "2024-01-01"], "month", "2021-11", [0, 26]),
         (["1990-01-01", "2024-01-01"], "year", "1990", [0, 34]),
         (["1700-01-01", "2024-01-01"], "period", "1700", [0, 1]),
-        ([2024, np.nan, 2020], "period", "2020", [1, -1, 0]),
+        ([2024, np.nan, 2020], "period", "2020", [4, -1, 0]),
+        ([0.5, 7.25, 0.75], "period", "0.5", [0, 2, 1]),
     ],
 )
 def test_periods_follow_the_calendar(times, unit, first, codes):
-    periods = by_period(times)
-    assert (periods.unit, periods.names[0], periods.codes.tolist()) == (unit, first, codes)
+    timeline = read_columns(as_texts(["text"] * len(times)), times).timeline
+    assert (timeline.unit, timeline.names[0], timeline.of_row.tolist()) == (unit, first, codes)
 
 
 @pytest.mark.parametrize(
     "column", [list, pd.Categorical, pa.array, lambda c: pd.array(c, "string")]
 )
 def test_missing_classes_are_no_class(column):
-    classes = by_class(column(["b", None, "", "a", "b"]))
-    assert (classes.names, classes.codes.tolist()) == (["b", "a"], [0, -1, -1, 1, 0])
+    classes = read_columns(as_texts(DOCS[:5]), classes=column(["b", None, "", "a", "b"])).classes
+    assert classes.names.tolist() == ["b", "a"]
+    assert classes.members.toarray().tolist() == [[1, 0], [0, 0], [0, 0], [0, 1], [1, 0]]
+
+
+def test_the_rarest_of_very_many_classes_become_one():
+    values = [*range(MOST_CLASSES + 5), 1002, 1002]
+    classes = read_columns(as_texts(["text"] * len(values)), classes=values).classes
+    assert classes.names[[0, -1]].tolist() == ["1002", "5 rarer classes"]
+    assert np.ravel(classes.members.sum(axis=0))[[0, -1]].tolist() == [3, 5]
+
+
+def test_columns_are_read_with_their_options(model, report):
+    content = report(
+        model,
+        DOCS,
+        timestamps=["01/02/2024", "03/02/2024"] * 200,
+        datetime_format="%d/%m/%Y",
+        classes=["a; b", "b"] * 200,
+        class_separator=";",
+        outcome=pd.Series(["good", "bad", "fair", "bad"] * 100, name="verdict"),
+        positive="bad",
+    )
+    assert content["periods"]["names"] == ["2024-02-01", "2024-02-02", "2024-02-03"]
+    assert content["classes"] == ["b", "a"]
+    assert [content["outcome"][key] for key in ("column", "name", "mean")] == [
+        "verdict",
+        "bad",
+        0.5,
+    ]
 
 
 @pytest.mark.parametrize("seed", range(5))
