@@ -1,6 +1,7 @@
 """The one place where options become an estimator, and where kinds of model differ."""
 
 import inspect
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ import pyarrow as pa
 
 import gpu_topics
 from gpu_topics.cli.documents import Documents
+from gpu_topics.cli.files.options import ReadOptions
+from gpu_topics.cli.files.source import Source
 from gpu_topics.cli.options import ComputeOptions, FitOptions
 from gpu_topics.cli.switching import MODEL, recover_run
 from gpu_topics.runtime.errors import ArgumentError, InputError
@@ -30,6 +33,8 @@ def new_model(fitting: FitOptions, compute: ComputeOptions) -> Any:
         "nr_topics" if fitting.model == "bertopic" else "n_topics": fitting.topics,
         "min_topic_size": fitting.min_topic_size,
         "language": languages(fitting.language),
+        "extra_stop_words": read_words(fitting.extra_stop_words),
+        "keep_words": read_words(fitting.keep_words),
         "keep_recurring_lines": fitting.keep_recurring_lines,
         "random_state": fitting.seed,
     }
@@ -69,6 +74,17 @@ def model_folder(path: Path) -> Path:
 
 def languages(option: str | None) -> str | list[str] | None:
     return [name.strip() for name in option.split(",")] if option and "," in option else option
+
+
+def read_words(options: list[str] | None) -> list[str] | None:
+    """Each option holds entries between commas, or names a file that does, or has one a line."""
+    words = []
+    for option in options or ():
+        if option.lower().endswith(".txt"):
+            with Source(Path(option).expanduser(), ReadOptions()).open_text() as stream:
+                option = stream.read()
+        words += filter(None, map(str.strip, re.split("[,，、\r\n]", option)))
+    return words or None
 
 
 def fit(model: Any, docs: Documents) -> None:

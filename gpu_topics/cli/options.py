@@ -49,6 +49,14 @@ class FitOptions:
         int | None, Option(metavar="N", min=2, help="The fewest documents in a topic.")
     ] = None
     language: Language = None
+    extra_stop_words: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="More words or phrases to drop: a,b or a .txt file of them."),
+    ] = None
+    keep_words: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="Words or phrases to keep whole: a,b or a .txt file of them."),
+    ] = None
     keep_recurring_lines: Annotated[
         bool,
         Option(

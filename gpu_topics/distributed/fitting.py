@@ -30,6 +30,7 @@ from gpu_topics.runtime.progress import StageTimer, log
 from gpu_topics.terms import TermSettings, resolve_languages
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.terms.languages import SAMPLE_DOCUMENTS
+from gpu_topics.terms.learning import choose_sample_rows
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.titles import sample_texts, with_phrases
 
@@ -63,6 +64,11 @@ def languages_of(corpus: SpreadCorpus, language: Any, lines: RecurringLines) -> 
     positions = np.random.default_rng(0).choice(count, min(count, SAMPLE_DOCUMENTS), replace=False)
     sample = submit(corpus.client, lines.strip, corpus.take(positions))
     return submit(corpus.client, partial(resolve_languages, language), sample).result()
+
+
+def learn_rules(corpus: SpreadCorpus, counter: TermCounter) -> TermCounter:
+    sample = corpus.take(choose_sample_rows(corpus.text_count))
+    return submit(corpus.client, counter.learn_rules, sample).result()
 
 
 class ClusterFit:

@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix, vstack
 from gpu_topics.runtime.arrays import membership
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts, TermSettings, merge_counts
-from gpu_topics.terms.counting import select_terms
+from gpu_topics.terms.counting import find_codes, select_terms
 from gpu_topics.topics.assembly import LeafTerms, sum_terms
 
 # Sums have a row of uses for each leaf, a row of documents for each leaf, and a last row of texts.
@@ -32,6 +32,7 @@ def leaf_terms(sums: TermCounts, settings: TermSettings, documents: int) -> Leaf
     leaves = sums.matrix.shape[0] // 2
     counts, with_term = sums.matrix[:leaves], sums.matrix[leaves:-1]
     in_texts, in_documents = sums.matrix[-1].toarray()[0], np.asarray(with_term.sum(axis=0))[0]
+    in_documents[find_codes(sums.vocabulary, settings) & (in_documents == 1)] = 0
     kept = select_terms(
         settings, documents, in_documents, lambda: np.asarray(counts.sum(axis=0))[0]
     )

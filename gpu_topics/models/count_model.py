@@ -39,6 +39,8 @@ class CountModel(Plots[FittedCounts]):
             By default in two different texts, so that a save holds no word of a single one.
         max_df, max_features: As in CountVectorizer.
         stop_words: Exactly the words to drop, in place of the language's.
+        extra_stop_words: Words and phrases to drop, besides the language's.
+        keep_words: Words and phrases that are each one term, whatever the word rules say.
         vectorizer_model: A CountVectorizer, in place of our word rules and of the limits above.
         keep_recurring_lines: Also read the lines that many documents have word for word, such as
             footers. By default they are left out.
@@ -63,6 +65,8 @@ class CountModel(Plots[FittedCounts]):
         max_df: int | float = 1.0,
         max_features: int | None = None,
         stop_words: Sequence[str] | None = None,
+        extra_stop_words: Sequence[str] | None = None,
+        keep_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
         keep_recurring_lines: bool = False,
         device: str = "auto",

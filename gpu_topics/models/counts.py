@@ -19,9 +19,7 @@ from gpu_topics.models.state import FitMemory
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.terms import TermCounts, TermSettings, find_terms, resolve_languages
-from gpu_topics.terms.counter import TermCounter
-
-COUNT_VECTORIZER_WORDS = r"(?u)\b\w\w+\b"
+from gpu_topics.terms.counter import DEFAULT_PATTERN, TermCounter
 
 
 class Counted(NamedTuple):
@@ -87,6 +85,8 @@ class CountRules:
     max_df: int | float
     max_features: int | None
     stop_words: Any
+    extra_stop_words: Any
+    keep_words: Any
     vectorizer_model: Any
     keep_recurring_lines: bool = True  # TFIDF's choice, as it finds no topics
 
@@ -107,8 +107,10 @@ class CountRules:
             self.max_df,
             self.max_features,
             self.stop_words,
+            extra_stop_words=self.extra_stop_words,
+            keep_words=self.keep_words,
         )
-        counter = plugins.term_counter(settings, self.vectorizer_model)
+        counter = plugins.term_counter(settings, self.vectorizer_model).learn_rules(corpus.texts)
         counts = self._count_frequent_terms(corpus, counter)
         if not counts.matrix.nnz:
             raise InputError(
@@ -141,7 +143,7 @@ class CountRules:
         matrix = matrices.as_counts(documents)
         if not matrix.nnz:
             raise InputError(f"The matrix of shape {matrix.shape} holds no counts.")
-        settings = TermSettings(token_pattern=COUNT_VECTORIZER_WORDS, stop_words=())
+        settings = TermSettings(token_pattern=DEFAULT_PATTERN, stop_words=())
         counter = plugins.term_counter(settings, self.vectorizer_model)
         counts = TermCounts(matrix, matrices.column_names(vocabulary, matrix.shape[1]))
         return Counted(counter, matrices.textless_corpus(matrix.shape[0]), counts, None)

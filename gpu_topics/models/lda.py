@@ -66,6 +66,8 @@ class LDA(MixtureModel):
         max_df: int | float = 1.0,
         max_features: int | None = None,
         stop_words: Sequence[str] | None = None,
+        extra_stop_words: Sequence[str] | None = None,
+        keep_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
         keep_recurring_lines: bool = False,
         device: str = "auto",

@@ -45,6 +45,8 @@ class TFIDF(Estimator[FittedWeights]):
         max_df: int | float = 1.0,
         max_features: int | None = None,
         stop_words: Sequence[str] | None = None,
+        extra_stop_words: Sequence[str] | None = None,
+        keep_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
         device: str = "auto",
         max_memory: int | str | None = None,

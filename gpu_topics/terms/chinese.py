@@ -33,8 +33,10 @@ QUALITIES = (
 )
 # The segmenter joins adverbs and negations to whatever is beside them.
 RECUTS = [
-    (rf"(^| )([太很挺又也都])([{QUALITIES}])( |$)", r"\1\2 \3\4"),
-    (rf"(^| )[好超巨真还還]([{SENSATIONS}])( |$)", r"\1很 \2\3"),
+    (rf"(^| )([{QUALITIES}])[了点點]( |$)", r"\1\2 了\3"),
+    # Twice, since a match takes the space that the next one would start with.
+    *[(rf"(^| )(?:[太很挺又也都]|有[点點])([{QUALITIES}])了?( |$)", r"\1很 \2\3")] * 2,
+    (rf"(^| )[好超巨真还還够夠]([{SENSATIONS}])( |$)", r"\1很 \2\3"),
     (r"(^| )([^ 要无無莫并並绝絕从從毫永])(不) ", r"\1\2 \3 "),
     (r"(^| )([^ 淹沉埋吞出隐隱覆湮])([没沒]) ", r"\1\2 \3 "),
     (r"不好 ([吃喝看用玩听聽])", r"不好\1"),

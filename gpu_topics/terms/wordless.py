@@ -8,9 +8,11 @@ import pyarrow.compute as pc
 from gpu_topics.corpus.chunks import Chunks, split_chunks
 from gpu_topics.terms.settings import TermSettings
 from gpu_topics.terms.strings import Strings, is_listed, keep_strings, replace_all
-from gpu_topics.terms.tokens import LONGEST_WORD
+from gpu_topics.terms.tokens import DEBRIS, LONGEST_WORD
 from gpu_topics.terms.words import split_words
 
+# Addresses and long numbers, such as a telephone's, must not become a topic's name.
+PRIVATE = [*DEBRIS, (r"\d(?:[ ()./-]{0,2}\d){6,}", " ")]
 SYMBOLS = [
     (r"[\x{FE0F}\x{200D}\x{1F3FB}-\x{1F3FF}]", ""),  # styles and skin tones of emoji
     (r"[\x{1F1E6}-\x{1F1FF}]{2}|\p{So}|[\pL\pN][\pL\pM\pN]*(?:['’./:-][\pL\pM\pN]+)*", r" \0 "),
@@ -28,7 +30,7 @@ def split_wordless(
         rows = rows[np.diff(without.offsets) == 0]
     if len(rows) == 0:
         return rows, split_chunks(texts[:0])
-    bare = pc.utf8_lower(texts.take(rows))
+    bare = pc.utf8_lower(replace_all(texts.take(rows), PRIVATE))
     # Punctuation counts only where there is nothing else, as in "???" or ":-)".
     spaced = pc.replace_substring_regex(
         replace_all(bare, SYMBOLS), r"(^|\s)(?:[^\pL\pN\p{So}]+(\s|$))+", " "

@@ -187,7 +187,7 @@ class Topics:
     def word_names(self) -> dict[int, str]:
         """Names such as "3_card_pin_blocked_reset"."""
         names = {
-            topic: "_".join([str(topic), *(word for word, _ in words[:NAME_WORDS])])
+            topic: f"{topic}_{'_'.join(word for word, _ in words[:NAME_WORDS]) or 'no_words'}"
             for topic, words in self.words.items()
         }
         given = {t: name for t, name in self.custom_names.items() if name in self.given_names}

@@ -272,7 +272,7 @@ def test_an_interrupt_leaves_nothing_running_on_the_cluster(client, monkeypatch)
 
 
 def test_pieces_with_no_words_add_up(client):
-    docs = ["the of", "and the", "!!", "of and"]
+    docs = ["www.a.example", "www.b.example", "ann@c.example", "www.d.example"]
     model = BERTopic(embedding_model=WordHashes(), client=client).fit(series(docs, 2))
     assert model.topics_ == [0] * 4 and not len(model.result_.vocabulary)
 
@@ -354,3 +354,12 @@ def test_footers_and_unreadable_text_are_left_out_as_in_one_process(client, tmp_
     assert model.topics_[:40] == [-1] * 40 and "confidential" not in model.vocabulary_
     assert adjusted_mutual_info_score(model.topics_, BERTopic(**options).fit(docs).topics_) > 0.85
     assert model.transform(series(docs))[0].compute().tolist() == model.transform(docs)[0]
+
+
+def test_codes_and_learned_names_count_as_in_one_process(client):
+    shared, names = ["orbit 0xc0de", "planet 0xc0de"], ["rocket of Dolphins", "launch by Dolphins"]
+    docs = [shared[0], names[0], "orbit 0xdead", *THEMED[:300], shared[1], names[1], "a dolphin"]
+    options = {"embedding_model": WordHashes(), "device": "cpu", "keep_words": ["by"]}
+    model = BERTopic(**options, client=client).fit(series(docs))
+    assert {"0xc0de", "dolphins", "dolphin", "by"} <= set(model.vocabulary_)
+    assert list(model.vocabulary_) == list(BERTopic(**options).fit(docs).vocabulary_)

@@ -18,6 +18,7 @@ from tests.support.words import terms_of_each, words_of_each
         ("thai", "อาหารไม่อร่อย", "อาหาร ไม่อร่อย"),
         ("chinese", "又慢又凉", "慢 凉"),
         ("chinese", "菜太咸了，又贵又少，服务很差", "菜 咸 贵 少 服务 差"),
+        ("chinese", "太慢太慢，有点咸，咸了", "慢 慢 咸 咸"),
         ("chinese", "送餐太慢，太阳很大", "送餐 慢 太阳 大"),
         ("chinese", "颱風來襲導致臺灣高鐵停駛", "颱風 來襲 導致 臺灣 高鐵 停駛"),
         ("chinese", "他們從這裡學習機器翻譯", "學習 機器翻譯"),
@@ -100,6 +101,7 @@ def test_a_code_is_a_word_if_documents_share_it():
 def test_a_text_with_no_word_may_count_what_it_has():
     texts = ["👍👍🏽", "OK, thanks!", "???", "12.50", "thanks for cards", "the acme", "ok"]
     expected = [{"👍"}, {"thanks"}, {"???"}, {"12.50"}, {"cards"}, set(), set()]
+    texts, expected = [*texts, "ann@example.org", "555-010-0199"], [*expected, set(), set()]
     assert terms_of_each(texts, count_wordless=True, extra_stop_words=["acme", "OK"]) == expected
 
 

@@ -33,6 +33,8 @@ def choose_counter(
     Also returns `given`, with a copy of the model's vectorizer if that needs another range.
     """
     n_gram_range, vectorizer = given.get("n_gram_range"), given.get("vectorizer_model")
+    entries = {name: given[name] for name in ("extra_stop_words", "keep_words") if name in given}
+    settings = replace(counter.settings, **entries)
     if vectorizer is not None:
         own_range = getattr(vectorizer, "ngram_range", None)
         if n_gram_range is not None and tuple(n_gram_range) != own_range:
@@ -41,17 +43,21 @@ def choose_counter(
                 "Set the range on the vectorizer alone."
             )
         defaults = TermSettings(
-            counter.settings.languages, n_gram_range or arguments["n_gram_range"]
+            settings.languages,
+            n_gram_range or arguments["n_gram_range"],
+            extra_stop_words=settings.extra_stop_words,
+            keep_words=settings.keep_words,
         )
         return replace(plugins.term_counter(defaults, vectorizer), lines=counter.lines), given
-    if n_gram_range is None:
-        return counter, given
-    settings = replace(counter.settings, ngram_range=n_gram_range)
-    if (vectorizer := copy.copy(arguments["vectorizer_model"])) is not None:
-        vectorizer.ngram_range = settings.ngram_range
-        given = given | {"vectorizer_model": vectorizer}
     if counter.needs_vectorizer:
-        return replace(counter, settings=settings, vectorizer=vectorizer), given
+        plugins.refuse_entries(settings)
+    if n_gram_range is not None:
+        settings = replace(settings, ngram_range=n_gram_range)
+        if (vectorizer := copy.copy(arguments["vectorizer_model"])) is not None:
+            vectorizer.ngram_range = settings.ngram_range
+            given = given | {"vectorizer_model": vectorizer}
+        if counter.needs_vectorizer:
+            return replace(counter, settings=settings, vectorizer=vectorizer), given
     return (counter if settings == counter.settings else replace(counter, settings=settings)), given
 
 
@@ -91,9 +97,7 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
     whole = states[0]
     for state in states[1:]:
         state.check_space(whole.encoder_name, whole.topics.centers.shape[1])
-        settings = whole.counter.settings
-        languages = tuple(dict.fromkeys(settings.languages + state.counter.settings.languages))
-        settings = replace(settings, languages=languages)
+        settings = whole.counter.settings.unite(state.counter.settings)
         whole = replace(
             whole,
             topics=combine_results(

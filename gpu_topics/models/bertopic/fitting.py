@@ -53,7 +53,7 @@ def fit_here(
         labels, names = (None, {}) if y is None else read_labels(y)
         corpus, lines = build_training_corpus(texts, plan.keep_recurring_lines, embeddings, labels)
         languages = resolve_languages(plan.language, corpus.texts)
-        counter = plan.make_counter(languages)
+        counter = plan.make_counter(languages).learn_rules(corpus.texts)
     with timer("embed"):
         plan = plan.with_encoder(default_model(languages) if embeddings is None else None)
         name = plan.embedder.load(device).name if plan.embedder.has_encoder else None

@@ -84,6 +84,8 @@ class BERTopic(Plots[FittedBertopic]):
         outliers: "auto" gives -1 to what fits no topic, "none" assigns every non-blank document,
             and "hdbscan" keeps HDBSCAN's own labels.
         max_windows: A long text is the mean of at most this many of the encoder's windows.
+        extra_stop_words: Words and phrases to drop, besides the language's.
+        keep_words: Words and phrases that are each one term, whatever the word rules say.
         keep_recurring_lines: Also read the lines that many documents have word for word, such as
             footers. By default they are left out.
         device: "auto", "cpu", "cuda" or like "cuda:1".
@@ -122,6 +124,8 @@ class BERTopic(Plots[FittedBertopic]):
         diversity: float | None = 0.05,
         outliers: str = "auto",
         max_windows: int = DEFAULT_MAX_WINDOWS,
+        extra_stop_words: Sequence[str] | None = None,
+        keep_words: Sequence[str] | None = None,
         keep_recurring_lines: bool = False,
         device: str = "auto",
         engine: str = "auto",
@@ -154,6 +158,8 @@ class BERTopic(Plots[FittedBertopic]):
         self.diversity = diversity
         self.outliers = outliers
         self.max_windows = max_windows
+        self.extra_stop_words = extra_stop_words
+        self.keep_words = keep_words
         self.keep_recurring_lines = keep_recurring_lines
         self.device = device
         self.engine = engine
@@ -421,6 +427,8 @@ class BERTopic(Plots[FittedBertopic]):
         representation_model: Any = None,
         *,
         embeddings: Any = None,
+        extra_stop_words: Sequence[str] | None = None,
+        keep_words: Sequence[str] | None = None,
     ) -> None:
         """Finds the topics' words again. Settings that are given replace the model's own.
 
@@ -439,6 +447,8 @@ class BERTopic(Plots[FittedBertopic]):
         given = {
             "top_n_words": top_n_words,
             "n_gram_range": n_gram_range,
+            "extra_stop_words": extra_stop_words,
+            "keep_words": keep_words,
             "vectorizer_model": vectorizer_model,
             "ctfidf_model": ctfidf_model,
             "representation_model": representation_model,

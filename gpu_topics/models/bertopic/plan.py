@@ -35,6 +35,8 @@ class Plan:
     wanted_count: int | None  # of topics
     language: Any
     n_gram_range: tuple[int, int]
+    extra_stop_words: Any
+    keep_words: Any
     vectorizer_model: Any
     hdbscan_model: Any
     seed_topic_list: list[list[str]] | None
@@ -50,9 +52,14 @@ class Plan:
         return replace(self, embedder=replace(self.embedder, fitted_name=name))
 
     def make_counter(self, languages: tuple[str, ...]) -> TermCounter:
-        return plugins.term_counter(
-            TermSettings(languages, self.n_gram_range), self.vectorizer_model
+        settings = TermSettings(
+            languages,
+            self.n_gram_range,
+            extra_stop_words=self.extra_stop_words,
+            keep_words=self.keep_words,
+            count_wordless=True,
         )
+        return plugins.term_counter(settings, self.vectorizer_model)
 
     def make_guidance(
         self, labels: np.ndarray | None, names: dict[int, str], device: Device

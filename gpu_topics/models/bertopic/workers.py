@@ -23,7 +23,13 @@ def fit_on_workers(
     plan: Plan, documents: Any, client: Any, placement: tuple[Any, Any], device: Device
 ) -> FittedBertopic:
     """`placement` is the workers' `device` and `max_memory`. Words are chosen on `device`."""
-    from gpu_topics.distributed.fitting import ClusterFit, find_lines, languages_of, working_with
+    from gpu_topics.distributed.fitting import (
+        ClusterFit,
+        find_lines,
+        languages_of,
+        learn_rules,
+        working_with,
+    )
     from gpu_topics.distributed.texts import spread_corpus
 
     timer = StageTimer()
@@ -34,7 +40,7 @@ def fit_on_workers(
             lines = NO_LINES if plan.keep_recurring_lines else find_lines(corpus)
             report_lines(lines)
             languages = languages_of(corpus, plan.language, lines)
-            counter = replace(plan.make_counter(languages), lines=lines)
+            counter = learn_rules(corpus, replace(plan.make_counter(languages), lines=lines))
             plan = replace(plan, embedder=replace(plan.embedder, lines=lines))
         with timer("embed"):
             plan = plan.with_encoder(default_model(languages))

@@ -118,9 +118,11 @@ def _settle(
 
 
 def _batch_counts(corpus: Corpus, counter: TermCounter, topics: Topics) -> TermCounts:
+    if not counter.settings.limits_terms:  # a code's other documents may be in another batch
+        return replace(counter, settings=counter.settings.unpruned()).learn(
+            corpus.texts, corpus.copies
+        )
     counts = counter.learn(corpus.texts, corpus.copies)
-    if not counter.settings.limits_terms:
-        return counts
     # The limits decide which terms enter the vocabulary. Those already in it always count.
     vocabulary = unite_vocabularies(topics.vocabulary, counts.vocabulary, counter.settings)[0]
     return TermCounts(counter.count(corpus.texts, vocabulary), vocabulary)
