@@ -240,6 +240,18 @@ def test_parquet_is_unchanged(tmp_path):
     assert inputs.texts(inputs.table()).to_pylist() == ["one two three", None]
 
 
+def test_parquet_whose_values_cannot_be_text(read):
+    def save(column):
+        pq.write_table(pa.table({"text": column}), content := io.BytesIO())
+        return content.getvalue()
+
+    with pytest.raises(InputError, match="damaged"):
+        read(save(pa.array([b"a\xff"]).view(pa.string())), "a.parquet")
+    for kind in (pa.timestamp("us", "Mars/Base"), pa.duration("s")):
+        with pytest.raises(InputError, match="cannot be written as text"):
+            cells(read(save(pa.array([2**60], kind)), "a.parquet", text_column="text"))
+
+
 def test_workbook_cells(read):
     rows = [
         ["Tickets"],

@@ -7,11 +7,22 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_topics.runtime.errors import InputError
+
 TEXT = pa.large_string()
 
 
 def as_text(column: Any) -> Any:
     """How each cell is written in a CSV file. Missing cells stay missing."""
+    try:
+        return _spell_column(column)
+    except (pa.ArrowInvalid, OverflowError) as error:  # an unknown time zone, or the year 20000
+        raise InputError(
+            f"A column of {column.type} cannot be written as text ({error}). Leave it out."
+        ) from None
+
+
+def _spell_column(column: Any) -> Any:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return as_text(column.cast(kind.value_type))

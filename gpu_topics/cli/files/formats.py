@@ -108,6 +108,7 @@ def _read_parquet(source: Source) -> Iterator[pa.Table]:
                 source.check_growth(chunk.total_compressed_size, chunk.total_uncompressed_size)
         yield file.schema_arrow.empty_table()
         for batch in file.iter_batches(min(BATCH_ROWS, int(PARQUET_BATCH_BYTES / row_bytes) + 1)):
+            batch.validate(full=True)  # Parquet may call any bytes text
             yield pa.table(batch)
 
 

@@ -17,7 +17,7 @@ def _known_encoding(name: str | None) -> str | None:
 
 def _one_character(mark: str | None) -> str | None:
     mark = "\t" if mark in ("tab", r"\t") else mark
-    if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
+    if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
         raise BadParameter(f"give one character such as ';', or the word tab, not {mark!r}.")
     return mark
 

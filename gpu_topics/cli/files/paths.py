@@ -1,6 +1,7 @@
 """Turns the names that a user typed into sources."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,7 +26,7 @@ def find_sources(names: Sequence[str], options: ReadOptions, out: Path | None) -
     """A source for each file and each folder of texts. Folders are searched around `out`."""
     sources: list[Source] = []
     for name in names:
-        path = Path(name).expanduser()
+        path = Path(os.path.expanduser(name))  # which leaves ~draft.csv alone
         if len(names) > 1 and LEFTOVER.fullmatch(path.name):  # from a glob that the shell filled
             continue
         root, matches = (path, [path]) if path.exists() else _match_glob(path, out)

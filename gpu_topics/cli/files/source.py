@@ -124,6 +124,8 @@ class Source:
                 f"this is not {encoding} text near {near!r}. Save it as UTF-8, or name its "
                 "encoding, as in --encoding cp1252 or --encoding gb18030."
             ) from None
+        except UnicodeError as error:
+            raise self.error(f"it cannot be read as {encoding} text ({error}).") from None
 
     def _detect_encoding(self) -> str:
         import chardet
