@@ -2,6 +2,7 @@ import bz2
 import csv
 import datetime as dt
 import gzip
+import io
 import json
 import lzma
 import random
