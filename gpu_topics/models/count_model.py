@@ -22,6 +22,7 @@ from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.storage import Saved, strip_private_text, write_model
+from gpu_topics.topics.storage.checks import check_shape
 
 Learner = Callable[[csr_matrix, int, Device], Factors]  # from counts, a seed and a device
 
@@ -138,6 +139,8 @@ class CountModel(Plots[FittedCounts]):
             factors=unpack_factors(values, saved.arrays),
             takes_text=values["takes_text"],
         )
+        shape = saved.result.count, len(saved.result.vocabulary)
+        check_shape("weights", state.factors.weigh_words(), shape)
         return cls(**read_arguments(saved.estimator, given))._with_state(state)
 
     @abstractmethod

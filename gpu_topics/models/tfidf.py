@@ -17,6 +17,7 @@ from gpu_topics.runtime.arguments import check_whole, pick_fields
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.topics.result import Words
 from gpu_topics.topics.storage import Saved, Vocabulary, write_model
+from gpu_topics.topics.storage.checks import check_shape
 from gpu_topics.topics.words.choice import spell, top_entries
 
 
@@ -107,6 +108,7 @@ class TFIDF(Estimator[FittedWeights]):
         record, result = saved.estimator, saved.result
         common = read_common_state(record, given)
         terms = KnownTerms(common["counter"], result.vocabulary, record["state"]["takes_text"])
+        check_shape("weights", saved.arrays["idf"], (len(result.vocabulary),))
         state = FittedWeights(
             **common, terms=terms, rare_terms=result.rare_terms, idf=saved.arrays["idf"]
         )

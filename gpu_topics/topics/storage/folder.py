@@ -141,7 +141,7 @@ def _read_files(path: Path, manifest: dict[str, Any]) -> dict[str, bytes]:
             f"{path} has format version {manifest['format_version']}, and this release reads up "
             f"to {FORMAT_VERSION}. Upgrade gpu_topics."
         )
-    if "checksum" in manifest and manifest["checksum"] != _digest_manifest(manifest):
+    if manifest["format_version"] > 1 and manifest.get("checksum") != _digest_manifest(manifest):
         raise ModelFileError(f"{path / MANIFEST} has been altered. Copy the model folder again.")
     files = {}
     for part, name in manifest["files"].items():

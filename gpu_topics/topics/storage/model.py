@@ -15,7 +15,8 @@ from scipy.sparse import csr_matrix
 from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.topics.phrases.table import Phrases
 from gpu_topics.topics.result import Examples, Leaves, Topics, bound_documents
-from gpu_topics.topics.storage.folder import read_folder, write_folder
+from gpu_topics.topics.storage.checks import check_topics
+from gpu_topics.topics.storage.folder import blaming_folder, read_folder, write_folder
 from gpu_topics.topics.titles import add_titles, list_phrases
 
 
@@ -65,11 +66,12 @@ def write_model(path: str | Path, saved: Saved) -> None:
 
 def read_model(path: str | Path) -> Saved:
     manifest, files = read_folder(Path(path))
-    arrays = safetensors.numpy.load(files["arrays.safetensors"])
-    table = _read_parquet(files["vocabulary.parquet"])
-    terms = Vocabulary(table["term"].combine_chunks(), table["is_rare"].to_numpy())
-    result = _read_topics(files, arrays, terms) if "topics.json" in files else terms
-    return Saved(result, manifest["estimator"], _unprefixed("estimator_", arrays))
+    with blaming_folder(path):
+        arrays = safetensors.numpy.load(files["arrays.safetensors"])
+        table = _read_parquet(files["vocabulary.parquet"])
+        terms = Vocabulary(table["term"].combine_chunks(), table["is_rare"].to_numpy())
+        result = _read_topics(files, arrays, terms) if "topics.json" in files else terms
+        return Saved(result, manifest["estimator"], _unprefixed("estimator_", arrays))
 
 
 def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray]]:
@@ -186,6 +188,7 @@ def _read_topics(
         if "copy_gap" in documents.schema.names
         else None,
     )
+    check_topics(topics)
     return _read_titles(
         topics, descriptions.get("phrase_titles"), files, arrays.get("leaf_samples")
     )
@@ -222,7 +225,9 @@ def _parquet(deltas: tuple[str, ...] = (), **columns: Any) -> bytes:
 
 
 def _read_parquet(content: bytes) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(content)).read()
+    table = pq.ParquetFile(pa.BufferReader(content)).read()
+    table.validate(full=True)
+    return table
 
 
 def _sparse_parquet(matrix: csr_matrix) -> bytes:
