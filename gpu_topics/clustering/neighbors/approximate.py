@@ -88,5 +88,5 @@ def rank_cells(vectors: Array, centres: Array, probes: int, backend: Backend) ->
     device = backend.device
     near_cells = device.xp.empty((len(vectors), probes), np.int32)
     for part in batches(len(vectors), device.rows_per_batch(BYTES_PER_PROBE * probes)):
-        near_cells[part] = backend.closest(vectors[part], centres, probes)[0]
+        near_cells[part] = backend.guess_closest(vectors[part], centres, probes)
     return near_cells

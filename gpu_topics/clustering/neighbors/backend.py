@@ -39,5 +39,8 @@ class Backend(Protocol):
     def closest(self, queries: Array, base: Array, k: int) -> tuple[Array, Array]:
         """(indices, distances) of each query's k nearest rows."""
 
+    def guess_closest(self, queries: Array, base: Array, k: int) -> Array:
+        """The indices of `closest`, but for near ties."""
+
     def start_descent(self, vectors: Array, k: int, rng: np.random.Generator) -> Descent:
         """Empty lists."""

@@ -11,7 +11,8 @@ from gpu_topics.clustering.neighbors.cpu.codes import (
     make_panels,
 )
 from gpu_topics.clustering.neighbors.cpu.descent import CpuDescent
-from gpu_topics.clustering.neighbors.cpu.scan import Lists, make_lists, make_scratch, scan_panels
+from gpu_topics.clustering.neighbors.cpu.lists import make_lists, unpack_lists
+from gpu_topics.clustering.neighbors.cpu.scan import make_scratch, scan_panels
 from gpu_topics.clustering.neighbors.cpu.tile import COLUMNS
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Device
@@ -24,7 +25,7 @@ BLOCKS_PER_THREAD = 8  # in the search of a set in itself, so that threads finis
 class CpuBackend:
     exact_points = 30_000
     largest_k = math.inf
-    first_probes = 8
+    first_probes = 16
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -32,30 +33,39 @@ class CpuBackend:
     def nearest(
         self, queries: np.ndarray, base: np.ndarray, k: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        indices, distances = self._search(queries, base, k, by_product=True)
+        indices, distances = unpack_lists(self._search(queries, base, k, by_product=True))
         return indices, -distances
 
     def closest(
         self, queries: np.ndarray, base: np.ndarray, k: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self._search(queries, base, k, by_product=False)
+        return unpack_lists(self._search(queries, base, k))
+
+    def guess_closest(self, queries: np.ndarray, base: np.ndarray, k: int) -> np.ndarray:
+        return unpack_lists(self._search(queries, base, k, is_rough=True))[0]
 
     def start_descent(self, vectors: np.ndarray, k: int, rng: np.random.Generator) -> CpuDescent:
-        return CpuDescent(encode_points(vectors, find_centre(vectors)), k)
+        return CpuDescent(encode_points(vectors, find_centre(vectors))._replace(is_rough=True), k)
 
-    def _search(self, queries: np.ndarray, base: np.ndarray, k: int, by_product: bool) -> Lists:
+    def _search(
+        self,
+        queries: np.ndarray,
+        base: np.ndarray,
+        k: int,
+        by_product: bool = False,
+        is_rough: bool = False,
+    ) -> np.ndarray:
         vectors = self._prepare(base)
         centre = find_centre(vectors)
-        points = encode_points(vectors, centre, by_product)
+        points = encode_points(vectors, centre, by_product)._replace(is_rough=is_rough)
         if queries is base:
             return _search_itself(points, k)
         panels, lists = make_panels(points, np.arange(len(base))), make_lists(len(queries), k)
 
         def scan_block(part: slice) -> None:
             block = encode_points(self._prepare(queries[part]), centre, by_product)
-            rows, own = np.arange(len(block.vectors)), Lists(*(values[part] for values in lists))
-            stop = len(panels.members)
-            scan_panels(block, rows, points, panels, 0, stop, own, False, make_scratch())
+            rows, stop = np.arange(len(block.vectors)), len(panels.members)
+            scan_panels(block, rows, points, panels, 0, stop, lists[part], False, make_scratch())
 
         map_threads(scan_block, batches(len(queries), BLOCK))
         return lists
@@ -64,7 +74,7 @@ class CpuBackend:
         return self.device.asarray(vectors, np.float32)
 
 
-def _search_itself(points: Points, k: int) -> Lists:
+def _search_itself(points: Points, k: int) -> np.ndarray:
     """Each pair of blocks meets once, and both gain. In one round no block is in two pairs."""
     count = len(points.vectors)
     panels, lists = make_panels(points, np.arange(count)), make_lists(count, k)

@@ -28,7 +28,9 @@ EPSILON = float(np.finfo(float32).eps)
 class Points(NamedTuple):
     vectors: np.ndarray  # (n, d) float32
     records: np.ndarray  # (n, CODE + d / 4) int32: see tile.py
+    slacks: np.ndarray  # (n,) float32: what was taken off each bias
     by_product: bool  # a distance is minus the inner product
+    is_rough: bool = False  # estimates will do, which spares reading the vectors
 
 
 class Panels(NamedTuple):
@@ -45,13 +47,14 @@ def find_centre(vectors: np.ndarray) -> np.ndarray:
 
 def encode_points(vectors: np.ndarray, centre: np.ndarray, by_product: bool = False) -> Points:
     records = np.zeros((len(vectors), CODE + -(-vectors.shape[1] // 4)), np.int32)
+    slacks = np.empty(len(vectors), float32)
 
     def encode(part: slice) -> None:
         views = (records[part].view(dtype) for dtype in (np.int8, np.int32, float32))
-        _encode(vectors[part], centre, by_product, *views)
+        _encode(vectors[part], centre, by_product, slacks[part], *views)
 
     map_threads(encode, batches(len(vectors), ROWS_PER_TASK))
-    return Points(vectors, records, by_product)
+    return Points(vectors, records, slacks, by_product)
 
 
 def make_panels(points: Points, order: np.ndarray) -> Panels:
@@ -69,6 +72,7 @@ def _encode(
     vectors: np.ndarray,
     centre: np.ndarray,
     by_product: bool,
+    slacks: np.ndarray,
     codes: np.ndarray,
     integers: np.ndarray,
     floats: np.ndarray,
@@ -96,6 +100,7 @@ def _encode(
             along += value * centre[axis]
             error += (value - scale * level) ** 2
         slack = (USUAL_ERROR * square + error * (1 + 1 / USUAL_ERROR)) / 2 + rounding * square
+        slacks[row] = slack
         if by_product:
             floats[row, BIAS] = -along - centre_square / 2 - slack - rounding * centre_square
         else:

@@ -76,11 +76,12 @@ PORTABLE = Instructions(_add_portably, 4, 2)
 
 @extending.intrinsic
 def screen_tile(  # type: ignore[no-untyped-def]  # numba reads the signature
-    typing_context, records, rows, row_radii, panel, column_radii, masks
+    typing_context, records, rows, row_radii, panel, column_radii, bounds, masks
 ):
     """Sets bit j of `masks[i]` if point `rows[i]` and the panel's j-th may be within either radius.
 
-    All arrays are contiguous. `rows` and `masks` are int64.
+    Writes the lower `bounds` of their distances too. All arrays are contiguous, and
+    `rows` and `masks` are int64.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -94,16 +95,18 @@ def screen_tile(  # type: ignore[no-untyped-def]  # numba reads the signature
         with cgutils.for_range_slice(builder, I64(0), I64(ROWS), I64(chosen.rows)) as (first, _):
             _screen_rows(builder, chosen, first, words, *(array.data for array in arrays))
 
-    return types.void(records, rows, row_radii, panel, column_radii, masks), generate
+    return types.void(records, rows, row_radii, panel, column_radii, bounds, masks), generate
 
 
 def _screen_rows(builder: Any, chosen: Instructions, first: Any, words: Any, *data: Any) -> None:
-    records, rows, row_radii, panel, column_radii, masks = data
+    records, rows, row_radii, panel, column_radii, bounds, masks = data
     lanes, starts = chosen.lanes, range(0, COLUMNS, chosen.lanes)
 
+    def locate(pointer: Any, index: Any, kind: Any) -> Any:
+        return builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
+
     def load(pointer: Any, index: Any, kind: Any) -> Any:
-        address = builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
-        return builder.load(address, align=4)
+        return builder.load(locate(pointer, index, kind), align=4)
 
     def broadcast(pointer: Any, index: Any, element: Any) -> Any:
         vector = ir.VectorType(element, lanes)(None)
@@ -136,6 +139,8 @@ def _screen_rows(builder: Any, chosen: Instructions, first: Any, words: Any, *da
             product = builder.sitofp(builder.load(slot), scale.type)
             product = builder.fmul(builder.fmul(product, scale), scales[part])
             bound = builder.fsub(builder.fadd(bias, biases[part]), product)
+            cell = builder.add(builder.mul(place, I64(COLUMNS)), I64(starts[part]))
+            builder.store(bound, locate(bounds, cell, bound.type), align=4)
             reached = (builder.fcmp_unordered("<=", bound, each) for each in (radius, radii[part]))
             bits = builder.zext(builder.bitcast(builder.or_(*reached), ir.IntType(lanes)), I64)
             mask = builder.or_(mask, builder.shl(bits, I64(starts[part])))

@@ -29,5 +29,8 @@ class CudaBackend:
         query_points = points if queries is base else euclidean_points(queries, self.device)
         return exact_search(query_points, points, k, self.device)
 
+    def guess_closest(self, queries: Array, base: Array, k: int) -> Array:
+        return self.closest(queries, base, k)[0]
+
     def start_descent(self, vectors: Array, k: int, rng: np.random.Generator) -> CudaDescent:
         return CudaDescent(euclidean_points(vectors, self.device), k, self.device, rng)
