@@ -1,17 +1,12 @@
 """Grouped array operations, written once for every device and the same on every run."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import scipy.sparse
 
 from gpu_topics.runtime.device import Array, Device, IntegerCsr
+from gpu_topics.runtime.device.base import batches
 
 SUM_BYTES_PER_ENTRY = 48  # keys, their order and the sort's workspace
-
-
-def batches(count: int, step: int) -> Iterator[slice]:
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 def owners(indptr: Array, device: Device) -> Array:
@@ -99,8 +94,11 @@ def paired_products(
 ) -> Array:
     """The float32 inner product of each `vectors[points[i]]` with `table[rows[i]]`."""
     products = device.xp.empty(len(points), np.float32)
-    for part in batches(len(points), device.rows_per_batch(64 * vectors.shape[1])):
+
+    def multiply(part: slice) -> None:
         products[part] = device.row_products(vectors, points[part], table, rows[part])
+
+    device.for_batches(multiply, len(points), 16 * vectors.shape[1])
     return products
 
 
@@ -125,6 +123,7 @@ def sum_host_rows(
     shape = (group_count, matrix.shape[1])
     step = device.rows_per_batch(SUM_BYTES_PER_ENTRY * (1 + matrix.nnz // max(1, len(groups))))
     total = scipy.sparse.csr_matrix(shape, dtype=np.int64)
+    held = None  # sums that stay on the device, for as long as they are smaller than a batch
     for part in batches(len(groups), step):
         indptr = matrix.indptr[part.start : part.stop + 1]
         entries = slice(indptr[0], indptr[-1])
@@ -139,8 +138,27 @@ def sum_host_rows(
             data = data * device.asarray(copies[part], np.int64)[owners(indptr, device)]
         rows = IntegerCsr(data, indices, indptr, (len(indptr) - 1, shape[1]))
         sums = device.sum_rows(rows, device.asarray(groups[part]), group_count)
-        total = total + csr_on_host(sums, device)
+        held = sums if held is None else _add_matrices(held, sums, device)
+        if part.stop == len(groups) or len(held.data) > device.rows_per_batch(SUM_BYTES_PER_ENTRY):
+            on_host, held = csr_on_host(held, device), None
+            total = total + on_host if total.nnz else on_host
     return total
+
+
+def _add_matrices(first: IntegerCsr, second: IntegerCsr, device: Device) -> IntegerCsr:
+    xp, (height, width) = device.xp, first.shape
+    data, indices = (xp.concatenate(pair) for pair in zip(first[:2], second[:2], strict=True))
+    indptr = xp.concatenate([first.indptr[:-1], second.indptr.astype(np.int64) + len(first.data)])
+    stacked = IntegerCsr(data, indices, indptr, (2 * height, width))
+    return device.sum_rows(stacked, xp.arange(2 * height) % height, height)
+
+
+def count_host_columns(matrix: scipy.sparse.csr_matrix, device: Device) -> np.ndarray:
+    """The number of entries in each column of a host matrix, counted in batches on the device."""
+    counts = device.xp.zeros(matrix.shape[1], np.int64)
+    for part in batches(matrix.nnz, device.rows_per_batch(SUM_BYTES_PER_ENTRY)):
+        counts += group_sizes(device.asarray(matrix.indices[part]), len(counts), device)
+    return device.to_host(counts)
 
 
 def csr_on_host(matrix: IntegerCsr, device: Device) -> scipy.sparse.csr_matrix:

@@ -1,6 +1,5 @@
 """Turns the caller's embeddings into the vectors that the stages work on."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from gpu_topics.runtime.device.base import is_tensor
 from gpu_topics.runtime.errors import InputError
 
 TEMPORARY_BYTES = 32  # per value: up to four float64 copies of a batch
+WIDEST_SPAN = 2  # rows that are uploaded for each one that is wanted
 
 
 def unit_vectors(values: Any, device: Device, rows: np.ndarray | None = None) -> Array:
@@ -27,13 +27,15 @@ def unit_vectors(values: Any, device: Device, rows: np.ndarray | None = None) ->
     values = as_matrix(values)
     count = len(values) if rows is None else len(rows)
     vectors = xp.empty((count, values.shape[1]), device.vector_dtype)
-    for start, batch in float_batches(values, device, rows):
+
+    def normalize(part: slice) -> None:
+        batch = read_floats(values, part if rows is None else rows[part], device)
         # Dividing by the largest value first keeps the squares from overflowing or vanishing.
         largest = xp.abs(batch).max(axis=1, keepdims=True)
         usable = device.to_host(xp.isfinite(largest) & (largest > 0))
         if not usable.all():
             first = int(usable.argmin())
-            row = start + first if rows is None else rows[start + first]
+            row = part.start + first if rows is None else rows[part.start + first]
             problem = "is all zeros" if float(largest[first, 0]) == 0 else "holds NaN or infinity"
             raise InputError(
                 f"Row {row} of the embeddings {problem}, so it has no direction. "
@@ -43,7 +45,9 @@ def unit_vectors(values: Any, device: Device, rows: np.ndarray | None = None) ->
         # The order of a sum on a GPU depends on the batch's shape; float64 hides that.
         squares = (scaled * scaled).sum(axis=1, keepdims=True, dtype=np.float64)
         scaled /= xp.sqrt(squares).astype(scaled.dtype)
-        vectors[start : start + len(batch)] = scaled
+        vectors[part] = scaled
+
+    device.for_batches(normalize, count, TEMPORARY_BYTES * values.shape[1])
     return vectors
 
 
@@ -67,18 +71,19 @@ def as_matrix(values: Any) -> Any:
     return values
 
 
-def float_batches(
-    matrix: Any, device: Device, rows: np.ndarray | None = None
-) -> Iterator[tuple[int, Array]]:
-    """Yields (position, rows on the device) in float32, or float64 where that would lose digits.
+def read_floats(matrix: Any, rows: slice | np.ndarray, device: Device) -> Array:
+    """Rows on the device in float32, or float64 where that would lose digits.
 
-    A batch may share the caller's memory.
+    They may share the caller's memory.
     """
-    step = device.rows_per_batch(TEMPORARY_BYTES * matrix.shape[1])
-    for start in range(0, len(matrix) if rows is None else len(rows), step):
-        wanted: Any = slice(start, start + step) if rows is None else rows[start : start + step]
-        if rows is not None and (np.diff(wanted) == 1).all():  # a gather would copy on the host
-            wanted = slice(int(wanted[0]), int(wanted[-1]) + 1)
-        part = matrix[wanted]
-        batch = device.asarray(part, np.float64 if part.dtype == np.longdouble else None)
-        yield start, batch.astype(np.promote_types(batch.dtype, np.float32), copy=False)
+    picks = None
+    if isinstance(rows, np.ndarray):
+        # A gather on the host would take several times as long as the upload of the whole span.
+        first, stop = int(rows.min()), int(rows.max()) + 1
+        if stop - first <= WIDEST_SPAN * len(rows):
+            picks = None if (np.diff(rows) == 1).all() else device.asarray(rows - first)
+            rows = slice(first, stop)
+    part = matrix[rows]
+    batch = device.asarray(part, np.float64 if part.dtype == np.longdouble else None)
+    batch = batch if picks is None else batch[picks]
+    return batch.astype(np.promote_types(batch.dtype, np.float32), copy=False)

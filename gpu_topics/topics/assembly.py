@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from gpu_topics.clustering.landmarks import Assignment, Landmarks
 from gpu_topics.corpus import Corpus
 from gpu_topics.runtime.arrays import (
+    count_host_columns,
     group_vector_sums,
     membership,
     normalized,
@@ -71,7 +72,7 @@ def sum_terms(
     return LeafTerms(
         *count_by_leaf(counts.matrix, leaves, leaf_count, weights, device),
         counts.vocabulary,
-        np.bincount(counts.matrix.indices, minlength=len(counts.vocabulary)),
+        count_host_columns(counts.matrix, device),
     )
 
 

@@ -1,8 +1,11 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.sparse
 
 from gpu_topics.runtime import arrays
+from gpu_topics.runtime.device import Device
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -51,3 +54,32 @@ def test_vector_sums_and_products(device):
     products = arrays.paired_products(on_device, device.asarray(points), sums, rows, device)
     reference = (vectors[points] * expected[groups[points]]).sum(axis=1)
     np.testing.assert_allclose(device.to_host(products), reference, atol=1e-3)
+
+
+def test_the_sums_of_many_batches_leave_the_device_once(device, monkeypatch):
+    rng = np.random.default_rng(0)
+    dense, groups = rng.integers(3, size=(3000, 20)), rng.integers(-1, 4, size=3000)
+    matrix, downloads = scipy.sparse.csr_matrix(dense), mock.Mock(wraps=arrays.csr_on_host)
+    monkeypatch.setattr(arrays, "csr_on_host", downloads)
+    device.memory_budget = 3_000_000
+    sums = arrays.sum_host_rows(matrix, groups, 4, device).toarray()
+    np.testing.assert_array_equal(sums, [dense[groups == group].sum(axis=0) for group in range(4)])
+    assert downloads.call_count == 1
+    np.testing.assert_array_equal(
+        arrays.count_host_columns(matrix, device), (dense > 0).sum(axis=0)
+    )
+
+
+def test_threads_change_no_sum_on_a_cpu(monkeypatch):
+    rng = np.random.default_rng(0)
+    matrix = scipy.sparse.csr_matrix(rng.integers(5, size=(300, 40)) // 3)
+    groups, vectors = rng.integers(-1, 9, size=300), rng.normal(size=(300, 7)).astype(np.float32)
+
+    def add_up():
+        rows = arrays.sum_host_rows(matrix, groups, 11, Device()).toarray()
+        return rows, arrays.group_vector_sums(vectors, groups, 11, Device())
+
+    alone = add_up()
+    monkeypatch.setattr("pyarrow.cpu_count", lambda: 5)
+    monkeypatch.setattr("gpu_topics.runtime.device.base.WORK_PER_THREAD", 1)
+    np.testing.assert_equal(add_up(), alone)

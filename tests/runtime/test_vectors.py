@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse
 import torch
 
-from gpu_topics.runtime.vectors import unit_vectors
+from gpu_topics.runtime.vectors import read_floats, unit_vectors
 
 VALUES = np.random.default_rng(0).normal(size=(50, 13))
 
@@ -87,3 +87,22 @@ def test_the_first_bad_row_is_named(device, monkeypatch, value, words):
 def test_what_is_no_matrix_of_numbers_is_refused(device, values, words):
     with pytest.raises(ValueError, match=words):
         unit_vectors(values, device)
+
+
+@pytest.mark.parametrize(
+    ("rows", "reads"),
+    [(np.delete(np.arange(500), [7, 300]), slice), (np.arange(0, 500, 50), np.ndarray)],
+    ids=["nearly all", "a few"],
+)
+def test_dense_rows_are_uploaded_as_a_span_and_picked_on_the_device(device, rows, reads):
+    class Watched(np.ndarray):
+        def __getitem__(self, key):
+            keys.append(type(key))
+            return np.asarray(self)[key]
+
+    keys, values = [], np.random.default_rng(0).normal(size=(500, 4)).astype(np.float16)
+    values[7] = np.nan  # a row that is not wanted may hold anything
+    batch = read_floats(values.view(Watched), rows, device)
+    np.testing.assert_array_equal(device.to_host(batch), values[rows])
+    assert keys == [reads]
+    assert len(unit_vectors(values, device, rows[::-1])) == len(rows)

@@ -19,7 +19,7 @@ from gpu_topics.clustering.neighbors.search import (
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import InputError
-from gpu_topics.runtime.vectors import TEMPORARY_BYTES, float_batches
+from gpu_topics.runtime.vectors import TEMPORARY_BYTES, read_floats
 
 RESOLUTION = 2**-5  # neighbours this near, relative to the centre, have errors of 1% in float16
 CENTRE_SAMPLE = 1024
@@ -68,11 +68,12 @@ def euclidean_graph(matrix: Any, k: int, device: Device, method: str, seed: int)
 
 
 def _checked_data(matrix: Any, device: Device) -> Array:
-    for start, batch in float_batches(matrix, device):
+    for part in batches(len(matrix), device.rows_per_batch(_row_bytes(matrix))):
+        batch = read_floats(matrix, part, device)
         usable = device.to_host((device.xp.abs(batch) <= LARGEST_VALUE).all(axis=1))
         if not usable.all():
             raise InputError(
-                f"Row {start + usable.argmin()} holds NaN, infinity or a value beyond "
+                f"Row {part.start + usable.argmin()} holds NaN, infinity or a value beyond "
                 f"{LARGEST_VALUE}. Drop that row or rescale the data."
             )
     return device.asarray(matrix, batch.dtype)

@@ -31,10 +31,12 @@ def fuzzy_graph(graph: KnnGraph, device: Device) -> Sparse:
         )
     # 1 - (a + b - ab) = (1 - a)(1 - b), so in logarithms the union is one sparse sum.
     log_absence = xp.empty((count, width), np.float32)
-    step = device.rows_per_batch(16 * width)
-    for start in range(0, count, step):
-        strengths = membership_strengths(graph.distances[start : start + step, 1:], device)
-        log_absence[start : start + step] = xp.log1p(-xp.clip(strengths, WEAKEST, STRONGEST))
+
+    def weigh(part: slice) -> None:
+        strengths = membership_strengths(graph.distances[part, 1:], device)
+        log_absence[part] = xp.log1p(-xp.clip(strengths, WEAKEST, STRONGEST))
+
+    device.for_batches(weigh, count, 16 * width)
     row_starts = xp.arange(count + 1, dtype=np.int32) * width
     directed = device.sparse.csr_matrix(
         (log_absence.ravel(), graph.indices[:, 1:].flatten(), row_starts), shape=(count, count)

@@ -101,12 +101,14 @@ def sample_neighbors(fuzzy: Sparse, device: Device) -> Array:
     running[1:] = xp.ceil(fuzzy.data * WEIGHT_UNITS)
     running = xp.cumsum(running)
     table = xp.empty((PHASES, POSITIVES, count), np.int32)
-    step = device.rows_per_batch(32 * slots)
-    for start in range(0, count, step):
-        bounds = running[fuzzy.indptr[start : start + step + 1]][:, None]
+
+    def sample(part: slice) -> None:
+        bounds = running[fuzzy.indptr[part.start : part.stop + 1]][:, None]
         marks = (bounds[1:] - bounds[:-1]) * xp.arange(1, 2 * slots, 2) // (2 * slots)
         entries = xp.searchsorted(running, (bounds[:-1] + marks).ravel(), side="right") - 1
-        table[:, :, start : start + step] = fuzzy.indices[entries].reshape(-1, POSITIVES, PHASES).T
+        table[:, :, part] = fuzzy.indices[entries].reshape(-1, POSITIVES, PHASES).T
+
+    device.for_batches(sample, count, 32 * slots)
     return table
 
 

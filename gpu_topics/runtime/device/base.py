@@ -2,7 +2,9 @@
 
 import math
 import sys
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +12,7 @@ import psutil
 import scipy.sparse
 
 from gpu_topics.runtime.device.memory import container_allowance
+from gpu_topics.runtime.threads import map_threads, thread_count
 
 Array: TypeAlias = Any  # NumPy on a CPU, CuPy on CUDA
 Sparse: TypeAlias = Any  # the matching csr_matrix
@@ -17,6 +20,8 @@ Sparse: TypeAlias = Any  # the matching csr_matrix
 BUDGET_SHARE = 0.7  # of total memory, so that batch shapes do not follow what is free
 FREE_SHARE = 0.95  # of free memory, the most that a budget may be
 BATCH_SHARE = 1 / 16  # of the budget, for the temporaries of one batch
+THREAD_BATCH_BYTES = 8 << 20  # small enough to stay in the cache, and to share out evenly
+WORK_PER_THREAD = 1 << 19  # additions; fewer are not worth starting a thread for
 
 
 class DeviceError(RuntimeError):
@@ -89,6 +94,12 @@ class Device:
         batch_bytes = min(int(self.memory_budget * BATCH_SHARE), self.largest_batch_bytes)
         return max(1, batch_bytes // max(1, bytes_per_row))
 
+    def for_batches(self, work: Callable[[slice], None], count: int, bytes_per_row: int) -> None:
+        """Calls `work` on batches of rows, here on several threads. Rows must be independent."""
+        shared = self.rows_per_batch(bytes_per_row * thread_count())
+        step = max(1, min(shared, THREAD_BATCH_BYTES // max(1, bytes_per_row)))
+        map_threads(work, batches(count, step))
+
     def asarray(self, values: Any, dtype: Any = None) -> Array:
         """A C-contiguous array here, from NumPy, torch or CuPy, whose memory it may share."""
         return np.asarray(self.to_host(values), dtype=dtype, order="C")
@@ -108,7 +119,9 @@ class Device:
 
     def sparse_dense(self, matrix: Sparse, dense: Array) -> Array:
         """CSR @ dense in float32, with the same rounding on every run."""
-        return matrix @ dense.astype(np.float32, copy=False)
+        dense = np.ascontiguousarray(dense, np.float32)
+        parts = _split_rows(matrix, matrix.nnz * dense[:1].size)
+        return np.concatenate(map_threads(lambda part: part @ dense, parts))
 
     def row_products(self, left: Array, left_rows: Array, right: Array, right_rows: Array) -> Array:
         """The float32 inner product of each pair of rows. No row's number may be negative."""
@@ -119,7 +132,9 @@ class Device:
         rows = np.flatnonzero(groups >= 0)
         ones = np.ones(len(rows), np.int64)
         members = scipy.sparse.csr_matrix((ones, (groups[rows], rows)), (group_count, len(groups)))
-        sums = members @ scipy.sparse.csr_matrix(matrix[:3], matrix.shape)
+        whole = scipy.sparse.csr_matrix(matrix[:3], matrix.shape, np.result_type(ones, matrix.data))
+        parts = map_threads(lambda part: part @ whole, _split_rows(members, whole.nnz))
+        sums = scipy.sparse.vstack(parts, "csr") if len(parts) > 1 else parts[0]
         return IntegerCsr(sums.data, sums.indices, sums.indptr, sums.shape)
 
     def active(self) -> AbstractContextManager[Any]:
@@ -128,6 +143,19 @@ class Device:
 
     def end_stage(self) -> None:
         """Wait for queued work and hand cached memory back."""
+
+
+def batches(count: int, step: int) -> Iterator[slice]:
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def _split_rows(matrix: Sparse, work: int) -> list[Sparse]:
+    """A run of rows for each thread, with about as many entries. SciPy's products free the GIL."""
+    threads = min(thread_count(), work // WORK_PER_THREAD)
+    if threads < 2:
+        return [matrix]
+    cuts = np.searchsorted(matrix.indptr, np.arange(1, threads) * matrix.nnz // threads)
+    return [matrix[start:stop] for start, stop in pairwise([0, *cuts, matrix.shape[0]])]
 
 
 def is_tensor(values: Any) -> bool:

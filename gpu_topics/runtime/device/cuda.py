@@ -13,6 +13,7 @@ from gpu_topics.runtime.device.base import (
     Device,
     IntegerCsr,
     Sparse,
+    batches,
     is_tensor,
     plain_tensor,
 )
@@ -73,6 +74,10 @@ class CudaDevice(Device):
         import torch
 
         return torch.float16
+
+    def for_batches(self, work: Callable[[slice], None], count: int, bytes_per_row: int) -> None:
+        for part in batches(count, self.rows_per_batch(bytes_per_row)):
+            work(part)
 
     def asarray(self, values: Any, dtype: Any = None) -> Array:
         if is_tensor(values):

@@ -61,9 +61,12 @@ def make_panels(points: Points, order: np.ndarray) -> Panels:
     members = np.pad(order, (0, -len(order) % COLUMNS), "edge").astype(np.int32)
     members = members.reshape(-1, COLUMNS)
     records = np.empty((len(members), points.records.shape[1], COLUMNS), np.int32)
-    for part in batches(len(members), ROWS_PER_TASK // COLUMNS):
+
+    def fill(part: slice) -> None:
         records[part] = points.records[members[part]].transpose(0, 2, 1)
         records[part, CODE:].view(np.uint8)[...] += LEVELS
+
+    map_threads(fill, batches(len(members), ROWS_PER_TASK // COLUMNS))
     return Panels(members, records)
 
 
