@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.runtime.jit import compiled
+from gpu_topics.runtime.jit import compiled, inlined
 from gpu_topics.runtime.threads import map_threads, thread_count
 
 BLOCK_BYTES = 1 << 22  # a block's hash table stays in the processor's cache
@@ -34,7 +34,7 @@ def split_chunks(texts: pa.LargeStringArray) -> Chunks:
     data, text_offsets = string_buffers(texts)
 
     def split_block(rows: slice) -> tuple[np.ndarray, ...]:
-        spans, counts = _scan(data, text_offsets[rows.start : rows.stop + 1], True)
+        spans, counts = _scan(data, text_offsets[rows.start : rows.stop + 1])
         ids, firsts = _number_spans(data, spans)
         return spans.take(firsts, axis=0), ids, counts
 
@@ -88,11 +88,10 @@ def expand(
 def number_strings(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
     """int32 ids of whole strings in first-seen order, and the first row that has each id."""
     data, offsets = string_buffers(strings)
-    spans = np.zeros((len(strings), 3), np.int64)
+    spans = np.empty((len(strings), 3), np.int64)
 
     def hash_block(rows: slice) -> None:
-        found, counts = _scan(data, offsets[rows.start : rows.stop + 1], False)
-        spans[rows][counts > 0] = found
+        _hash_strings(data, offsets[rows.start : rows.stop + 1], spans[rows])
 
     map_threads(hash_block, row_blocks(offsets, BLOCK_BYTES))
     ids, is_first = _merge_spans(data, spans)
@@ -165,10 +164,10 @@ def _strings_at(data: np.ndarray, spans: np.ndarray) -> pa.LargeStringArray:
 
 
 @compiled
-def _scan(data: np.ndarray, text_offsets: np.ndarray, split: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The (start, end, hash) of every chunk (or whole text), and their number in each text."""
+def _scan(data: np.ndarray, text_offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (start, end, hash) of every chunk, and their number in each text."""
     texts = len(text_offsets) - 1
-    most = (text_offsets[-1] - text_offsets[0] + texts) // 2 if split else texts
+    most = (text_offsets[-1] - text_offsets[0] + texts) // 2
     spans = np.empty((most, 3), np.int64)  # pages that stay unwritten cost nothing
     counts = np.empty(texts, np.int64)
     found = 0
@@ -179,19 +178,37 @@ def _scan(data: np.ndarray, text_offsets: np.ndarray, split: bool) -> tuple[np.n
             mixed = np.uint64(0xCBF29CE484222325)  # FNV-1a
             while at < end:
                 byte = data[np.uint64(at)]
-                if byte <= 32 and split and (byte == 32 or byte == 10 or byte == 9 or byte == 13):
+                if byte <= 32 and (byte == 32 or byte == 10 or byte == 9 or byte == 13):
                     break
                 mixed = (mixed ^ np.uint64(byte)) * np.uint64(0x100000001B3)
                 at += 1
             if at > start:
-                mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
                 spans[found, 0] = start
                 spans[found, 1] = at
-                spans[found, 2] = np.int64(mixed ^ (mixed >> np.uint64(32)))
+                spans[found, 2] = np.int64(_stir(mixed ^ (mixed >> np.uint64(32))))
                 found += 1
             at += 1
         counts[text] = found - before
     return spans[:found], counts
+
+
+@compiled
+def _hash_strings(data: np.ndarray, offsets: np.ndarray, spans: np.ndarray) -> None:
+    """Writes the (start, end, hash) of each string, reading eight bytes at a time."""
+    for row in range(len(spans)):
+        start, end = offsets[row], offsets[row + 1]
+        border, mixed = end - (end - start) % 8, np.uint64(end - start)
+        for word in data[start:border].view(np.uint64):
+            mixed = _stir(mixed ^ word)
+        for at in range(border, end):
+            mixed = mixed << np.uint64(8) ^ mixed >> np.uint64(56) ^ np.uint64(data[at])
+        spans[row, 0], spans[row, 1], spans[row, 2] = start, end, np.int64(_stir(_stir(mixed)))
+
+
+@inlined
+def _stir(value: np.uint64) -> np.uint64:
+    value *= np.uint64(0x9E3779B97F4A7C15)
+    return value ^ (value >> np.uint64(32))
 
 
 @compiled

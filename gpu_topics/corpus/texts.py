@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.corpus.chunks import number_strings
+from gpu_topics.corpus.chunks import number_strings, string_buffers
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
@@ -125,7 +125,16 @@ def check_rows(documents: int, **columns: Any) -> None:
 
 def is_blank(texts: pa.LargeStringArray) -> np.ndarray:
     """Which texts have nothing visible in them."""
-    return pc.match_substring_regex(texts, BLANK).to_numpy(zero_copy_only=False)
+    data, offsets = string_buffers(texts)
+    blank = np.diff(offsets) == 0
+    # Most texts start with a visible ASCII character, which settles it.
+    rows = np.flatnonzero(~blank)
+    firsts = data[offsets[rows]]
+    doubtful = rows[(firsts <= ord(" ")) | (firsts > ord("~"))]
+    if 8 * len(doubtful) > len(texts):  # too many to copy out
+        return pc.match_substring_regex(texts, BLANK).to_numpy(zero_copy_only=False)
+    blank[doubtful] = pc.match_substring_regex(texts.take(doubtful), BLANK)
+    return blank
 
 
 def _check_container(docs: Any) -> None:
