@@ -23,7 +23,6 @@ from gpu_topics.clustering.cluster import SpanningTree, condense, select_cluster
 from gpu_topics.clustering.discovery import DiscoverySettings
 from gpu_topics.clustering.levels.merging import merge_order
 from gpu_topics.corpus import as_texts, build_corpus
-from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.terms import TermSettings, count_terms, detect_languages
@@ -36,12 +35,10 @@ def host_work(texts: object, tokenizer: ChunkTokenizer, count: int) -> dict[str,
     with timer("copies and language"):
         corpus = build_corpus(as_texts(texts))
         settings = TermSettings(detect_languages(corpus.texts))
-    with timer("chunks"):
-        chunks = split_chunks(corpus.texts)
     with timer("tokens"):
-        tokenizer.all_tokens(corpus.texts, chunks)
+        tokenizer.all_tokens(corpus.texts)
     with timer("term counts"):
-        count_terms(corpus.texts, settings, chunks=chunks)
+        count_terms(corpus.texts, settings)
 
     later = rng.permutation(np.arange(1, count, dtype=np.int32))
     earlier = np.maximum(later - rng.integers(1, 50, len(later)), 0).astype(np.int32)

@@ -36,14 +36,12 @@ def tokens_case(system, name):
 
     def ours():
         from gpu_topics.corpus import as_texts
-        from gpu_topics.corpus.chunks import split_chunks
         from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
         from gpu_topics.terms import TermSettings, count_terms
 
         texts = as_texts(data.texts)
-        chunks = split_chunks(texts)
-        tokens = ChunkTokenizer(bare_copy(library)).all_tokens(texts, chunks)
-        count_terms(texts, TermSettings(), chunks=chunks)
+        tokens = ChunkTokenizer(bare_copy(library)).all_tokens(texts)
+        count_terms(texts, TermSettings())
         return tokens
 
     def compare(tokens):

@@ -46,7 +46,8 @@ def saved_model(path: Path, compute: ComputeOptions) -> Any:
     if not hasattr(model, "result_"):
         raise _has_no_topics(path)
     fitted, named = getattr(model, "encoder_name_", None), compute.embedding_model
-    if fitted and named and Path(fitted).name != Path(named).name:
+    is_unchecked = fitted and not model.encoder_provenance_.identity  # else its weights decide
+    if is_unchecked and named and Path(str(fitted)).name != Path(named).name:
         raise InputError(
             f"The model was fitted with {fitted}, and the vectors of {named} would not be "
             "comparable. Leave --embedding-model out, or fit again."

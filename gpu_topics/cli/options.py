@@ -80,6 +80,22 @@ class ComputeOptions:
         int | None,
         Option(metavar="N", min=1, help="How many of the encoder's windows of a long text count."),
     ] = None
+    precision: Annotated[
+        Literal["auto", "int8", "float", "fp32", "bf16", "fp16"] | None,
+        Option(help="The encoder's arithmetic. auto takes int8 on a CPU where it is accurate."),
+    ] = None
+    prompt: Annotated[
+        str | None, Option(metavar="TEXT", help="Goes before each text, as 'query: ' does for E5.")
+    ] = None
+    revision: Annotated[
+        str | None, Option(metavar="NAME", help="A branch, tag or commit of the embedding model.")
+    ] = None
+    truncate_dim: Annotated[
+        int | None, Option(metavar="N", min=1, help="Keep the embeddings' first N dimensions.")
+    ] = None
+    trust_remote_code: Annotated[
+        bool | None, Option("--trust-remote-code", help="Let the embedding model run its own code.")
+    ] = None
     device: Annotated[
         str | None, Option(metavar="NAME", help="auto (the default), cpu, cuda or like cuda:1.")
     ] = None

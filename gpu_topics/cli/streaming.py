@@ -1,5 +1,6 @@
 """The commands that work through their input a batch at a time."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from gpu_topics.cli.files.writing import write_csv, write_table
 from gpu_topics.cli.options import ComputeOptions, TableOptions
 from gpu_topics.cli.tables import check_columns, with_topics
 from gpu_topics.corpus import as_texts, build_corpus
+from gpu_topics.runtime.arguments import pick_fields
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.runtime.atomic import replacing
 from gpu_topics.runtime.device import select_device
@@ -83,7 +85,12 @@ def embed(
     compute: ComputeOptions,
     path: Path,
 ) -> None:
-    from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, default_model
+    from gpu_topics.embedding import (
+        DEFAULT_MAX_WINDOWS,
+        EncoderOptions,
+        default_model,
+        load_encoder,
+    )
     from gpu_topics.terms import resolve_languages
 
     if path.suffix != ".npy":
@@ -95,6 +102,8 @@ def embed(
         resolve_languages(models.languages(language), build_corpus(texts).texts)
     )
     windows = compute.max_windows or DEFAULT_MAX_WINDOWS
+    given = {key: value for key, value in vars(compute).items() if value is not None}
+    encoder = load_encoder(name, device, EncoderOptions(**pick_fields(EncoderOptions, given)))
     with (
         replacing(path) as draft,
         open(draft, "wb") as file,
@@ -105,7 +114,7 @@ def embed(
             verbose = is_one_batch and is_verbose()
             vectors = device.to_host(
                 gpu_topics.embed(
-                    texts[part], name, device=device, max_windows=windows, verbose=verbose
+                    texts[part], encoder, device=device, max_windows=windows, verbose=verbose
                 )
             )
             if part.start == 0:
@@ -114,7 +123,7 @@ def embed(
                 np.lib.format.write_array_header_1_0(file, {**header, "shape": shape})
             file.write(vectors.tobytes())
             advance(len(vectors))
-    log.info(
-        f"Wrote {len(texts):,} vectors to {path}. "
-        f"Use them with --embeddings {path} --embedding-model {name}"
-    )
+    hints = {"embeddings": path, "embedding-model": name, "prompt": encoder.provenance.prompt}
+    hints |= {"revision": compute.revision, "truncate-dim": compute.truncate_dim}
+    options = (f"--{key} {shlex.quote(str(value))}" for key, value in hints.items() if value)
+    log.info(f"Wrote {len(texts):,} vectors to {path}. Use them with {' '.join(options)}")

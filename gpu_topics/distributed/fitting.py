@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -75,10 +76,12 @@ class ClusterFit:
     """Creating one loads the encoder on a worker, which stands for all: they must be alike."""
 
     def __init__(self, corpus: SpreadCorpus, job: Job, engine: str) -> None:
-        self.client, self.job = corpus.client, job
+        self.client = corpus.client
         self.submit = partial(submit, self.client)
-        self.shared_job = share(self.client, job)
-        self.setup: tasks.Setup = self.submit(tasks.set_up, self.shared_job, engine).result()
+        self.setup: tasks.Setup = self.submit(tasks.set_up, job, engine).result()
+        # Another worker's cache may hold another revision, and its processor may differ.
+        self.job = replace(job, fitted=self.setup.provenance)
+        self.shared_job = share(self.client, self.job)
         marks = [self.submit(tasks.mark_piece, self.shared_job, piece) for piece in corpus.pieces]
         self.corpus = corpus.keep_readable(marks).in_shards(self.setup.shard_size)
 

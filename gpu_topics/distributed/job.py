@@ -19,7 +19,7 @@ from gpu_topics.corpus.lines import (
     NO_LINES,
     RecurringLines,
 )
-from gpu_topics.embedding import Encoder, load_encoder
+from gpu_topics.embedding import Encoder, EncoderOptions, Provenance, load_encoder
 from gpu_topics.runtime.device import Device, select_device
 from gpu_topics.runtime.progress import log, progress_bar, verbosity
 
@@ -41,12 +41,14 @@ class Job:
     max_memory: int | str | None
     work_dir: Path | None = None
     lines: RecurringLines = NO_LINES  # those that are never embedded
+    options: EncoderOptions = field(default_factory=EncoderOptions)
+    fitted: Provenance | None = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def encoder(self, device: Device) -> Encoder:
         if self.token not in _encoders:
             _encoders.clear()
-            _encoders[self.token] = load_encoder(self.model, device)
+            _encoders[self.token] = load_encoder(self.model, device, self.options, self.fitted)
         return _encoders[self.token]
 
     @contextmanager

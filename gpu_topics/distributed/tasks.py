@@ -12,13 +12,13 @@ from gpu_topics.clustering.discovery import Discovery, DiscoverySettings
 from gpu_topics.clustering.guidance import Guidance, discover_guided
 from gpu_topics.clustering.landmarks import Assignment, Landmarks
 from gpu_topics.corpus import Corpus
-from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.corpus.lines import (
     NO_LINES,
 )
 from gpu_topics.distributed.job import Job, held_warnings
 from gpu_topics.distributed.sums import leaf_terms, piece_sums
 from gpu_topics.distributed.texts import Piece
+from gpu_topics.embedding import Provenance
 from gpu_topics.embedding.readable import mark_readable
 from gpu_topics.embedding.shards import open_folder, shard_size
 from gpu_topics.embedding.sources import EncodedVectors
@@ -39,6 +39,7 @@ class Setup(NamedTuple):
     device: str
     engine: Engine
     encoder_name: str | None
+    provenance: Provenance
     shard_size: int
 
 
@@ -89,7 +90,9 @@ class _HeldVectors:
 def set_up(job: Job, engine: str) -> Setup:
     with job.running() as device:
         chosen, encoder = select_engine(engine, device), job.encoder(device)
-        return Setup(device.describe(), chosen, encoder.name, shard_size(encoder))
+        return Setup(
+            device.describe(), chosen, encoder.name, encoder.provenance, shard_size(encoder)
+        )
 
 
 def mark_piece(job: Job, piece: Piece) -> np.ndarray:
@@ -109,10 +112,10 @@ def prepare(job: Job, piece: Piece, counter: TermCounter) -> Prepared:
     texts, copies = job.lines.strip(piece.texts), piece.copies
     counter = replace(counter, settings=counter.settings.unpruned(), lines=NO_LINES)
     with job.running() as device, held_warnings() as warnings:
-        encoder, chunks = job.encoder(device), split_chunks(texts)
-        counting = in_background(partial(counter.learn, texts, copies, chunks))
+        encoder = job.encoder(device)
+        counting = in_background(partial(counter.learn, texts, copies))
         folder = open_folder(job.work_dir, encoder, job.max_windows)
-        source = EncodedVectors(encoder, texts, job.max_windows, chunks, folder)
+        source = EncodedVectors(encoder, texts, job.max_windows, folder)
         vectors = device.to_host(source.read(np.arange(len(texts))))
     return Prepared(vectors, counting.result(), copies, Notes(warnings, source.cut, source.reused))
 

@@ -2,15 +2,18 @@
 
 from gpu_topics.embedding.documents import embed, warn_about_cut
 from gpu_topics.embedding.encoder import DEFAULT_MAX_WINDOWS, Embedded, Encoder
-from gpu_topics.embedding.loading import default_model, load_encoder, reloadable_name
+from gpu_topics.embedding.loading import default_model, find_origin, load_encoder
+from gpu_topics.embedding.options import EncoderOptions, Provenance
 
 __all__ = [
     "DEFAULT_MAX_WINDOWS",
     "Embedded",
     "Encoder",
+    "EncoderOptions",
+    "Provenance",
     "default_model",
     "embed",
+    "find_origin",
     "load_encoder",
-    "reloadable_name",
     "warn_about_cut",
 ]

@@ -2,17 +2,18 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.corpus.chunks import Chunks
 from gpu_topics.embedding.scripts import find_unknown_scripts
+from gpu_topics.runtime.errors import ArgumentError
 
-METHOD_VERSION = 1  # raise it when the same model would give other vectors
+METHOD_VERSION = 2  # raise it when the same model would give other vectors
+CPU_BATCH_TOKENS = 1024  # few enough for the activations to stay in the cache
 
 
 class Windows(NamedTuple):
@@ -25,6 +26,12 @@ class Windows(NamedTuple):
 
 
 class Backend(ABC):
+    identity: str | None = None  # see `identify_model`; None if the weights are out of sight
+    revision: str | None = None  # the hub's commit
+    precision = "float"
+    prompt = ""
+    is_opaque = False  # its code may change unseen, so no vectors may be kept for later runs
+    shares_cores = False  # its batches run side by side, each on one core
     bytes_per_token = 1 << 14  # of working memory
     extra_tokens = 2  # that the model reads with every window
     plain_tokenizer: Any = None  # of the `tokenizers` library, if the model has one
@@ -43,7 +50,7 @@ class Backend(ABC):
         return find_unknown_scripts(self.plain_tokenizer) if self.plain_tokenizer else ""
 
     @abstractmethod
-    def split(self, texts: pa.Array, max_windows: int, chunks: Chunks | None) -> Windows:
+    def split(self, texts: pa.Array, max_windows: int) -> Windows:
         """Host work only: it runs on other threads while the device is busy."""
 
     @abstractmethod
@@ -51,11 +58,33 @@ class Backend(ABC):
         """A function from a slice of `order` to the vectors of those windows."""
 
 
-def digest(settings: Iterable[Any], tensors: Iterable[Any]) -> str:
-    """A hash of settings and torch tensors."""
+def identify_model(
+    tensors: Mapping[str, Any], tokenizer: Any, pooling: Sequence[Any]
+) -> str | None:
+    """A hash of what makes a model's vector space: its weights, vocabulary and pooling.
+
+    Saved models hold it, so it must never change. It ignores what libraries and devices may alter:
+    the tensors' names and order, their digits beyond fp16, and BERT's unused pooler.
+    """
     import torch
 
-    hashed = hashlib.sha256(repr((METHOD_VERSION, *settings)).encode())
-    for tensor in tensors:
-        hashed.update(tensor.detach().reshape(-1).view(torch.uint8).cpu().numpy().data)
-    return hashed.hexdigest()[:32]
+    hashes = {
+        hashlib.sha256(tensor.detach().to("cpu", torch.float16).flatten().numpy()).hexdigest()
+        for name, tensor in tensors.items()
+        if torch.is_tensor(tensor) and tensor.is_floating_point() and "pooler." not in name
+    }
+    if not hashes:
+        return None
+    vocabulary = tokenizer.get_vocab(with_added_tokens=False) if tokenizer else {}
+    parts = *sorted(hashes), *map(str, pooling), *sorted(vocabulary, key=vocabulary.__getitem__)
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def digest_settings(*settings: Any) -> str:
+    return hashlib.sha256(repr((METHOD_VERSION, *settings)).encode()).hexdigest()[:32]
+
+
+def check_room(tokens: int) -> None:
+    """`tokens` of a window are left for the text."""
+    if tokens < 1:
+        raise ArgumentError("prompt", "fills the embedding model's window, leaving none for text.")

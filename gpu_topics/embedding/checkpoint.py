@@ -1,22 +1,26 @@
-"""Recognizes plain BERT sentence encoders, from their files or from a SentenceTransformer.
+"""Recognizes the sentence encoders that our forward pass runs, from files or from an object.
 
-Reading the files directly spares the import of transformers, which takes seconds. Anything
+Reading BERT's files directly spares the import of transformers, which takes seconds. Anything
 that is not recognized gives None, and is left to sentence-transformers.
 """
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from gpu_topics.embedding.backend import check_room, identify_model
+from gpu_topics.embedding.hub import find_file
+from gpu_topics.embedding.options import Request
 from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy, make_bare
+from gpu_topics.embedding.weights import Weights, is_plain_encoder, read_weights
 from gpu_topics.embedding.wordpiece import AsciiWordPiece
 
 MODULE_LISTS = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
+MODEL_CLASSES = ("BertModel", "RobertaModel", "XLMRobertaModel", "MPNetModel")
 POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 SMALL_FILES = (
     "modules.json",
@@ -32,20 +36,21 @@ PLAIN_SETTINGS = {"transformer_task", "modality_config", "module_output_name", "
 
 
 class Checkpoint(NamedTuple):
-    config: Mapping[str, Any]  # as in config.json
-    weights: Mapping[str, Tensor]
+    weights: Weights
+    identity: str | None
     tokenizer: ChunkTokenizer
+    prompt: str
     prefix: list[int]  # special tokens and prompt, before each window
     suffix: list[int]
     max_tokens: int
     pooling: str
 
 
-def read_files(name: str) -> Checkpoint | None:
+def read_files(name: str, revision: str | None, request: Request) -> Checkpoint | None:
     """From a folder or a hub name, in the layout that published sentence encoders have."""
     # All are fetched even if one is absent: offline, sentence-transformers would take a file
     # that is not cached for one that the model lacks, and quietly use defaults.
-    paths = [path for file in SMALL_FILES if (path := _find(name, file))]
+    paths = [path for file in SMALL_FILES if (path := find_file(name, file, revision))]
     if len(paths) < len(SMALL_FILES):
         return None
     tokenizer_file = paths.pop()
@@ -53,14 +58,17 @@ def read_files(name: str) -> Checkpoint | None:
     modules, config, transformer, model, tokenizer_config, pooling = settings
     flags = [flag for flag, on in pooling.items() if flag.startswith("pooling_mode") and on]
     max_tokens = transformer.pop("max_seq_length", None)
+    prompt = request.choose_prompt(model.get("prompts") or {}, model.get("default_prompt_name"))
     is_known = (
         [module["type"].removeprefix("sentence_transformers.models.") for module in modules]
         in MODULE_LISTS
         and [module["path"] for module in modules[:2]] == ["", "1_Pooling"]
-        and _is_plain_bert(config)
+        and config.get("model_type") == "bert"
+        and is_plain_encoder(config)
         and max_tokens
         and not any(transformer.values())
-        and not (model.get("default_prompt_name") or model.get("truncate_dim"))
+        and not model.get("truncate_dim")
+        and (pooling.get("include_prompt", True) or not prompt)
         and len(flags) == 1
         and flags[0] in POOLING_FLAGS
     )
@@ -69,24 +77,25 @@ def read_files(name: str) -> Checkpoint | None:
     tokenizer = make_bare(Tokenizer.from_file(str(tokenizer_file)))
     if not _is_used_as_stored(tokenizer, tokenizer_config):
         return None
-    weights_file = _find(name, "model.safetensors")
+    weights_file = find_file(name, "model.safetensors", revision)
     weights = load_file(weights_file) if weights_file else {}
-    return _checkpoint(config, weights, tokenizer, "", max_tokens, POOLING_FLAGS[flags[0]])
+    return _checkpoint(config, weights, tokenizer, prompt, max_tokens, POOLING_FLAGS[flags[0]])
 
 
-def read_object(model: Any) -> Checkpoint | None:
-    """From a SentenceTransformer, which is only read."""
-    parts = [model, *model]
-    if [type(part).__name__ for part in parts[1:]] not in MODULE_LISTS or not all(
-        type(part).__module__.startswith("sentence_transformers.") for part in parts
-    ):
+def read_object(model: Any, request: Request) -> Checkpoint | None:
+    """From a SentenceTransformer whose code is unaltered. It is only read."""
+    if [type(part).__name__ for part in model] not in MODULE_LISTS:
         return None
     transformer, pooling = model[0], model[1]
     bert, tokenizer = transformer.auto_model, transformer.tokenizer
-    prompt = model.prompts.get(model.default_prompt_name) or ""
+    prompt = request.choose_prompt(model.prompts, model.default_prompt_name)
     is_known = (
-        type(bert).__name__ == "BertModel"
-        and _is_plain_bert(bert.config.to_dict())
+        type(bert).__name__ in MODEL_CLASSES
+        and is_plain_encoder(bert.config.to_dict())
+        and not any(getattr(part, "is_causal", False) for part in bert.modules())
+        and all(
+            "GELU" in type(x.intermediate.intermediate_act_fn).__name__ for x in bert.encoder.layer
+        )
         and set(transformer.get_config_dict()) <= PLAIN_SETTINGS
         and list(transformer.modality_config) == ["text"]
         and transformer.module_output_name == "token_embeddings"
@@ -112,15 +121,13 @@ def read_object(model: Any) -> Checkpoint | None:
 
 def _checkpoint(
     config: Mapping[str, Any],
-    weights: Mapping[str, Tensor],
+    tensors: Mapping[str, Tensor],
     library: Tokenizer,
     prompt: str,
     max_tokens: int,
     pooling: str,
 ) -> Checkpoint | None:
-    # Adapters add tensors, and older files name them otherwise.
-    in_layers = sum(name.startswith("encoder.layer.") for name in weights)
-    if in_layers != 16 * config["num_hidden_layers"] or "embeddings.LayerNorm.bias" not in weights:
+    if not (weights := read_weights(config, tensors)):
         return None
     tokenizer = ChunkTokenizer(library)
     if prompt and not (tokenizer.by_chunk and prompt.endswith(" ")):
@@ -131,18 +138,11 @@ def _checkpoint(
     prefix = sample.ids[:start] + library.encode(prompt, add_special_tokens=False).ids
     if not prefix or any(sample.type_ids):
         return None
-    max_tokens = min(max_tokens, config["max_position_embeddings"])
-    return Checkpoint(config, weights, tokenizer, prefix, sample.ids[end:], max_tokens, pooling)
-
-
-def _is_plain_bert(config: Mapping[str, Any]) -> bool:
-    return (
-        config.get("model_type") == "bert"
-        and config.get("hidden_act") == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and "layer_norm_eps" in config
-        and not (config.get("is_decoder") or config.get("auto_map"))
-    )
+    suffix, max_tokens = sample.ids[end:], min(max_tokens, len(weights.positions))
+    check_room(max_tokens - len(prefix) - len(suffix))
+    used = {name: tensors[name] for name in tensors if name.startswith(("embeddings.", "encoder."))}
+    identity = identify_model(used, library, [pooling])
+    return Checkpoint(weights, identity, tokenizer, prompt, prefix, suffix, max_tokens, pooling)
 
 
 def _is_used_as_stored(tokenizer: Tokenizer, settings: Mapping[str, Any]) -> bool:
@@ -158,18 +158,3 @@ def _is_used_as_stored(tokenizer: Tokenizer, settings: Mapping[str, Any]) -> boo
         and tokenizer.normalizer.handle_chinese_chars
         == settings.get("tokenize_chinese_chars", True)
     )
-
-
-def _find(name: str, file: str) -> Path | None:
-    """A model's file, or None if it has none. The hub is asked only for what is not cached."""
-    if Path(name).is_dir():
-        return path if (path := Path(name, file)).is_file() else None
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
-    repository = name if "/" in name else f"sentence-transformers/{name}"
-    if (cached := try_to_load_from_cache(repository, file)) is not None:
-        return Path(cached) if isinstance(cached, str) else None  # else known to be absent
-    try:
-        return Path(hf_hub_download(repository, file))
-    except errors.RemoteEntryNotFoundError:
-        return None

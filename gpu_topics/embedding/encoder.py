@@ -1,8 +1,6 @@
 """Runs a model over texts: in slabs, in batches by token budget, pooling each text's windows."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple
@@ -12,11 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse
 
-from gpu_topics.corpus.chunks import Chunks, offsets_of, row_blocks
-from gpu_topics.embedding.backend import Backend, Windows
+from gpu_topics.corpus.chunks import offsets_of, row_blocks
+from gpu_topics.embedding.backend import CPU_BATCH_TOKENS, Backend, Windows
+from gpu_topics.embedding.math_threads import one_math_thread
+from gpu_topics.embedding.options import Provenance
 from gpu_topics.runtime.device import Array, Device
-from gpu_topics.runtime.errors import ArgumentError, InputError
+from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
 from gpu_topics.runtime.progress import progress_bar
+from gpu_topics.runtime.threads import iterate_threads, thread_count
 
 DEFAULT_MAX_WINDOWS = 8
 
@@ -38,33 +39,38 @@ class Encoder:
 
     Attributes:
         name: What `load_encoder` takes to load it again; None for a model given as an object.
+        truncate_dim: Only so many of the model's first dimensions are used.
     """
 
     name: str | None
     backend: Backend
     device: Device
+    truncate_dim: int | None = None
 
     @property
     def dimension(self) -> int:
-        return self.backend.dimension
+        return self.truncate_dim or self.backend.dimension
 
     @property
     def fingerprint(self) -> str:
         """Changes with the weights, tokenizer, settings and precision; not with `max_windows`."""
-        return self.backend.fingerprint
+        return f"{self.backend.fingerprint}-{self.dimension}"
+
+    @property
+    def provenance(self) -> Provenance:
+        backend = self.backend
+        return Provenance(backend.identity, backend.revision, backend.precision, backend.prompt)
 
     def encode(
         self,
         texts: pa.LargeStringArray,
         *,
         max_windows: int = DEFAULT_MAX_WINDOWS,
-        chunks: Chunks | None = None,
     ) -> Embedded:
         """One vector for each text: the mean of its first windows, weighted by their tokens.
 
         Args:
             max_windows: With 1, a text is truncated as sentence-transformers would.
-            chunks: `split_chunks(texts)`, if the caller has it already.
         """
         if not isinstance(max_windows, Integral) or max_windows < 1:
             raise ArgumentError(
@@ -74,7 +80,7 @@ class Encoder:
         with self.device.active(), progress_bar("Embedding", len(texts)) as advance:
             if not len(texts):
                 return Embedded(xp.empty((0, self.dimension), dtype), 0)
-            [whole] = self.encode_parts(texts, [slice(0, len(texts))], max_windows, chunks, advance)
+            [whole] = self.encode_parts(texts, [slice(0, len(texts))], max_windows, advance)
         return whole
 
     def encode_parts(
@@ -82,12 +88,11 @@ class Encoder:
         texts: pa.LargeStringArray,
         parts: list[slice],
         max_windows: int,
-        chunks: Chunks | None,
         advance: Callable[[int], None],
     ) -> Iterator[Embedded]:
         """`encode` for each of these non-empty runs of rows. No run affects another's rounding."""
         xp, dtype = self.device.xp, self.device.vector_dtype
-        slabs = self._split_ahead(texts, parts, int(max_windows), chunks)
+        slabs = self._split_ahead(texts, parts, int(max_windows))
         for part in parts:
             vectors, cut = None, 0
             for rows, windows in slabs:
@@ -101,11 +106,10 @@ class Encoder:
             yield Embedded(vectors, cut)
 
     def _split_ahead(
-        self, texts: pa.Array, parts: list[slice], max_windows: int, chunks: Chunks | None
+        self, texts: pa.Array, parts: list[slice], max_windows: int
     ) -> Iterator[tuple[slice, Windows]]:
         def split(rows: slice) -> tuple[slice, Windows]:
-            own = chunks and slice_chunks(chunks, rows)
-            return rows, self.backend.split(texts[rows], max_windows, own)
+            return rows, self.backend.split(texts[rows], max_windows)
 
         costs = offsets_of(pc.binary_length(texts).to_numpy() + TEXT_OVERHEAD)
         size = self.device.rows_per_batch(WORK_PER_TEXT_BYTE)
@@ -114,29 +118,23 @@ class Encoder:
             for part in parts
             for rows in row_blocks(costs[part.start : part.stop + 1], size)
         ]
-        with ThreadPoolExecutor(SLABS_AHEAD) as pool:
-            pending: deque[Future[tuple[slice, Windows]]] = deque()
-            for rows in slabs:
-                pending.append(pool.submit(split, rows))
-                if len(pending) > SLABS_AHEAD:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        return iterate_threads(split, slabs, SLABS_AHEAD)
 
     def _embed_slab(self, windows: Windows, advance: Callable[[int], None]) -> Array:
         device, xp = self.device, self.device.xp
         order = np.argsort(-windows.lengths, kind="stable")
         sizes = windows.lengths[order] + self.backend.extra_tokens
-        embed = self.backend.embedder(windows, order)
-        budget = device.rows_per_batch(self.backend.bytes_per_token)
         done = offsets_of(sizes) * len(windows.counts) // sizes.sum()
         parts = []
-        for batch, vectors in run_batches(embed, sizes, budget):
-            parts.append(device.asarray(vectors, np.float32))
+        for batch, vectors in self._run_slab(windows, order, sizes):
+            parts.append(device.asarray(vectors, np.float32)[:, : self.truncate_dim])
             advance(int(done[batch.stop] - done[batch.start]))
         unit = _normalize(xp.concatenate(parts), device)
         if not bool(xp.isfinite(unit).all()):
-            raise InputError("The embedding model gave NaN or infinite values. Check its weights.")
+            raise InputError(
+                "The embedding model gave NaN or infinite values. Check its weights, or try "
+                f"{spell_argument('precision', 'fp32')}."
+            )
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         weights = scipy.sparse.csr_matrix(
@@ -144,10 +142,22 @@ class Encoder:
         )
         return _normalize(device.sparse_dense(device.csr(weights), unit), device)
 
+    def _run_slab(
+        self, windows: Windows, order: np.ndarray, sizes: np.ndarray
+    ) -> Iterator[tuple[slice, Array]]:
+        budget = self.device.rows_per_batch(self.backend.bytes_per_token)
+        if not self.backend.shares_cores:
+            return run_batches(self.backend.embedder(windows, order), sizes, budget)
+        with one_math_thread():
+            embed = self.backend.embedder(windows, order)
 
-def slice_chunks(chunks: Chunks, rows: slice) -> Chunks:
-    offsets = chunks.offsets[rows.start : rows.stop + 1]
-    return Chunks(chunks.distinct, chunks.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+        def embed_alone(batch: slice) -> tuple[slice, Array]:
+            with one_math_thread():
+                return batch, self.device.to_host(embed(batch))
+
+        tokens = min(budget, CPU_BATCH_TOKENS)
+        batches = [batch for batch, _ in run_batches(lambda batch: None, sizes, tokens)]
+        return iterate_threads(embed_alone, batches, min(thread_count(), max(1, budget // tokens)))
 
 
 def run_batches(

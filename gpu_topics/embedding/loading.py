@@ -1,22 +1,40 @@
-"""Finds a model and chooses the code that runs it."""
+"""Finds a model by its name, and makes sure that it is the one that a fit used."""
 
-import copy
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from gpu_topics.embedding.alterations import has_patched_encode
 from gpu_topics.embedding.backend import Backend
 from gpu_topics.embedding.encoder import Encoder
-from gpu_topics.embedding.stock import ObjectBackend, SentenceTransformerBackend
+from gpu_topics.embedding.hub import find_commit
+from gpu_topics.embedding.math_threads import one_math_thread
+from gpu_topics.embedding.options import DEFAULT_OPTIONS, EncoderOptions, Provenance, Request
+from gpu_topics.embedding.stock import ObjectBackend
 from gpu_topics.runtime.device import Device, DeviceError
-from gpu_topics.runtime.errors import spell_argument
+from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
+from gpu_topics.runtime.progress import log
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MODELS_KEPT = 4  # loaded in one process
+
+
+@dataclass(frozen=True)
+class _Named:
+    """The key of a loaded model."""
+
+    name: str
+    revision: str | None
+    trust_remote_code: bool
+    request: Request
+    stamp: int  # so that a folder which was saved again is read again
+    placement: tuple[Any, ...]
+    device: Device = field(compare=False)
 
 
 def default_model(languages: Sequence[str]) -> str:
@@ -25,96 +43,145 @@ def default_model(languages: Sequence[str]) -> str:
     return MULTILINGUAL_MODEL if needs_multilingual_encoder(languages) else ENGLISH_MODEL
 
 
-def load_encoder(model: Any, device: Device) -> Encoder:
+def load_encoder(
+    model: Any,
+    device: Device,
+    options: EncoderOptions = DEFAULT_OPTIONS,
+    fitted: Provenance | None = None,
+) -> Encoder:
     """An encoder from a hub name, a folder, a SentenceTransformer or an object with `encode`.
 
     A name or folder is loaded once per process and device. A SentenceTransformer is copied.
+
+    Args:
+        fitted: How earlier vectors were made, which the new ones must compare with.
+
+    Raises:
+        InputError: The model is not the one that `fitted` names.
     """
-    if isinstance(model, Encoder):
-        return model
-    if isinstance(model, str | Path):
-        folder = Path(model).expanduser()
-        name, stamp = str(model), 0
-        if model and folder.is_dir():
-            name = str(folder.resolve())
-            stamp = max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0)
-        return Encoder(name, _load_named(name, *_placement(device), stamp), device)
-    library = sys.modules.get("sentence_transformers")  # the owner of one has imported it
-    if library and isinstance(model, library.SentenceTransformer):
-        return Encoder(None, _from_object(model, *_placement(device), is_ours=False), device)
-    if not callable(getattr(model, "encode", None)):
-        raise TypeError(
-            "The embedding model must be a name, a folder, a SentenceTransformer or an object "
-            f"with encode(list_of_texts), not {type(model).__name__}."
+    encoder = model if isinstance(model, Encoder) else _load(model, device, options, fitted)
+    identity = encoder.backend.identity
+    if fitted and fitted.identity and identity and identity != fitted.identity:
+        pinned = f" (revision {fitted.revision})" if fitted.revision else ""
+        raise InputError(
+            f"{encoder.name or 'This embedding model'} is not the model that the topics were "
+            f"fitted with{pinned}: its weights, vocabulary or pooling differ, so its vectors would "
+            f"not match them. Name that model with {spell_argument('embedding_model', ...)}, or "
+            "fit again."
         )
-    return Encoder(None, ObjectBackend(model), device)
+    if options.truncate_dim and options.truncate_dim > encoder.dimension:
+        problem = f"is {options.truncate_dim}, but the model has {encoder.dimension} dimensions."
+        raise ArgumentError("truncate_dim", problem)
+    return replace(encoder, truncate_dim=options.truncate_dim or encoder.truncate_dim)
 
 
-def reloadable_name(model: Any) -> str | None:
-    """Where a SentenceTransformer came from, if its weights and settings are still those."""
+def find_origin(model: Any) -> Encoder | None:
+    """The stored model that a SentenceTransformer came from, if it has not changed since."""
     origin = getattr(getattr(model, "tokenizer", None), "name_or_path", None)
     if not origin:
         return None
+    config = getattr(getattr(model, "transformers_model", None), "config", None)
+    options = EncoderOptions("fp32", revision=getattr(config, "_commit_hash", None))
     try:
-        stored = load_encoder(origin, Device())
+        stored = load_encoder(origin, Device(), options)
     except OSError:
         return None
-    return stored.name if stored.fingerprint == load_encoder(model, Device()).fingerprint else None
+    given = load_encoder(model, Device(), EncoderOptions("fp32"))
+    return stored if stored.fingerprint == given.fingerprint else None
 
 
-def _placement(device: Device) -> tuple[str, Any]:
+def _load(
+    model: Any, device: Device, options: EncoderOptions, fitted: Provenance | None
+) -> Encoder:
+    is_named = isinstance(model, str | Path)
+    library = sys.modules.get("sentence_transformers")  # the owner of one has imported it
+    is_known = library and isinstance(model, library.SentenceTransformer)
+    if not is_named and (not is_known or has_patched_encode(model)):
+        if not callable(getattr(model, "encode", None)):
+            raise TypeError(
+                "The embedding model must be a name, a folder, a SentenceTransformer or an object "
+                f"with encode(list_of_texts), not {type(model).__name__}."
+            )
+        return Encoder(None, ObjectBackend(model, options.prompt or ""), device)
     if problem := device.torch_problem():
         raise DeviceError(
             f"Cannot embed on {device.name}: {problem}. Or pass {spell_argument('device', 'cpu')}."
         )
-    return device.torch_device, device.compute_dtype()
+    from gpu_topics.embedding.choosing import build_from_object, make_request
+
+    request = make_request(options, fitted, device)
+    with one_math_thread(), device.active():
+        if is_named:
+            encoder = _load_by_name(model, request, options, fitted and fitted.revision, device)
+        else:
+            encoder = Encoder(None, build_from_object(model, request, device, False), device)
+    if options.precision not in ("auto", "float", precision := encoder.backend.precision):
+        log.warning(
+            f"{spell_argument('precision', options.precision)} is not available for this embedding "
+            f"model on {device.name}, so it runs in {precision}."
+        )
+    return encoder
+
+
+def _load_by_name(
+    model: str | Path,
+    request: Request,
+    options: EncoderOptions,
+    pinned: str | None,
+    device: Device,
+) -> Encoder:
+    folder, name, stamp = Path(model).expanduser(), str(model), 0
+    revision = options.revision
+    if model and folder.is_dir():
+        name, revision, pinned = str(folder.resolve()), None, None
+        files = (*folder.iterdir(), *folder.glob("*/*.json"))
+        stamp = max((file.stat().st_mtime_ns for file in files), default=0)
+    placement = device.name, device.xp, device.compute_dtype()
+    named = _Named(name, revision, options.trust_remote_code, request, stamp, placement, device)
+    if pinned and pinned != find_commit(name, revision):
+        # If that commit is out of reach, a later one with the same weights does as well.
+        with suppress(OSError):
+            return Encoder(name, _load_named(replace(named, revision=pinned)), device)
+    return Encoder(name, _load_named(named), device)
 
 
 @lru_cache(MODELS_KEPT)
-def _load_named(name: str, device: str, dtype: Any, stamp: int) -> Backend:
-    """`stamp` only keys the cache, so that a folder which was saved again is read again."""
-    from gpu_topics.embedding.bert import BertBackend
+def _load_named(named: _Named) -> Backend:
     from gpu_topics.embedding.checkpoint import read_files
+    from gpu_topics.embedding.choosing import build_from_object, build_packed
 
     # sentence-transformers knows more names and layouts, and says what is wrong with a bad one.
     checkpoint = None
     with suppress(Exception):
-        checkpoint = read_files(name)
+        checkpoint = read_files(named.name, named.revision, named.request)
     if checkpoint:
-        return BertBackend(checkpoint, device, dtype)
-    try:
-        model = _sentence_transformer(name)
-    except Exception as error:  # the hub, the file formats and the models each have their own
-        reason = str(error).strip().partition("\n")[0]
-        raise OSError(
-            f"Cannot load the embedding model {name!r} ({type(error).__name__}: {reason}). Check "
-            "the name and the network, name a folder that holds the model, or pass embeddings."
-        ) from error
-    return _from_object(model, device, dtype, is_ours=True)
+        backend = build_packed(checkpoint, named.request, named.device)
+    else:
+        backend = build_from_object(_open_with_library(named), named.request, named.device, True)
+    backend.revision = find_commit(named.name, named.revision)
+    return backend
 
 
-def _from_object(model: Any, device: str, dtype: Any, is_ours: bool) -> Backend:
-    import torch
-
-    from gpu_topics.embedding.bert import BertBackend
-    from gpu_topics.embedding.checkpoint import read_object
-
-    if checkpoint := read_object(model):
-        return BertBackend(checkpoint, device, dtype)
-    if model.backend == "torch":  # ONNX and OpenVINO sessions run where they were made
-        model = model if is_ours else copy.deepcopy(model)
-        # bf16 is too coarse to impose on a model that we have not checked.
-        model.to(device, dtype if dtype == torch.float16 else torch.float32)
-    return SentenceTransformerBackend(model)
-
-
-def _sentence_transformer(name: str) -> Any:
+def _open_with_library(named: _Named) -> Any:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
+    settings = {"revision": named.revision, "trust_remote_code": named.trust_remote_code}
     with suppress(Exception), ExitStack() as stack:  # any failure may be a file not yet cached
         if logging.is_progress_bar_enabled():
             logging.disable_progress_bar()
             stack.callback(logging.enable_progress_bar)
-        return SentenceTransformer(name, device="cpu", local_files_only=True)
-    return SentenceTransformer(name, device="cpu")
+        return SentenceTransformer(named.name, device="cpu", local_files_only=True, **settings)
+    try:
+        return SentenceTransformer(named.name, device="cpu", **settings)
+    except Exception as error:  # the hub, the file formats and the models each have their own
+        if "trust_remote_code" in str(error) and not named.trust_remote_code:
+            raise OSError(
+                f"The embedding model {named.name!r} runs code of its own. If you trust its "
+                f"authors, allow that with {spell_argument('trust_remote_code', True)}."
+            ) from error
+        reason = str(error).strip().partition("\n")[0]
+        raise OSError(
+            f"Cannot load the embedding model {named.name!r} ({type(error).__name__}: {reason}). "
+            "Check the name and the network, name a folder with the model, or pass embeddings."
+        ) from error

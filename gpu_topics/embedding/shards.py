@@ -14,7 +14,6 @@ import pyarrow as pa
 from gpu_topics.corpus.chunks import offsets_of, string_buffers
 from gpu_topics.embedding import Embedded, Encoder
 from gpu_topics.embedding.encoder import TEXT_OVERHEAD, WORK_PER_TEXT_BYTE
-from gpu_topics.embedding.stock import ObjectBackend
 from gpu_topics.runtime.atomic import DRAFT_PREFIX, replacing
 from gpu_topics.runtime.errors import spell_argument
 from gpu_topics.runtime.progress import log
@@ -108,11 +107,11 @@ def open_folder(
     """None where there is no `work_dir`, or no later run could recognize the model."""
     if work_dir is None:
         return None
-    if type(encoder.backend) is ObjectBackend:
+    if encoder.backend.is_opaque:
         log.warning(
             f"Nothing is kept in {spell_argument('work_dir')}, since a change to this "
             f"{spell_argument('embedding_model')} would go unseen. "
-            "Give a name, a folder or a SentenceTransformer."
+            "Give a name, a folder or an unaltered SentenceTransformer."
         )
         return None
     return ShardFolder(make_folder(work_dir), encoder, max_windows)

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from gpu_topics.corpus.chunks import Chunks
 from gpu_topics.embedding import Embedded, Encoder, warn_about_cut
 from gpu_topics.embedding.shards import ShardFolder, report_reuse, shard_rows, shard_size
 from gpu_topics.runtime.device import Array, Device
@@ -55,7 +54,6 @@ class EncodedVectors:
     encoder: Encoder
     texts: pa.LargeStringArray
     max_windows: int
-    chunks: Chunks | None = None
     folder: ShardFolder | None = None
     cut: int = 0  # texts read so far that passed `max_windows`
     reused: int = 0  # texts that an earlier run left in the folder
@@ -87,9 +85,7 @@ class EncodedVectors:
         wanted = [shard for shard in self._shards if len(positions[span(shard)])]
         missing = self._load(wanted, place)
         with progress_bar("Embedding", sum(rows.stop - rows.start for rows in missing)) as advance:
-            parts = self.encoder.encode_parts(
-                self.texts, missing, self.max_windows, self.chunks, advance
-            )
+            parts = self.encoder.encode_parts(self.texts, missing, self.max_windows, advance)
             for shard, embedded in zip(missing, parts, strict=True):
                 if self.folder:
                     file = self._files[shard.start]

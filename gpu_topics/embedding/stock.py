@@ -10,10 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.corpus.chunks import Chunks
-from gpu_topics.embedding.backend import Backend, Windows, digest
+from gpu_topics.embedding.backend import (
+    Backend,
+    Windows,
+    check_room,
+    digest_settings,
+    identify_model,
+)
+from gpu_topics.embedding.options import Request
 from gpu_topics.embedding.tokens import bare_copy, encodings_of
 from gpu_topics.runtime.errors import InputError
+from gpu_topics.runtime.threads import in_background
 
 BYTES_PER_TOKEN_OF_TEXT = 3  # an estimate, for sizing batches only
 MAX_CHARACTERS_PER_TOKEN = 32  # on average; bounds how much of a huge text is read
@@ -23,8 +30,10 @@ NO_LIMIT = 1 << 31  # models without a window state None, infinity or a huge num
 class ObjectBackend(Backend):
     """Any object with `encode(list_of_str)`. Its window is unknown, so it gets whole texts."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
+    is_opaque = True
+
+    def __init__(self, model: Any, prompt: str = "") -> None:
+        self.model, self.prompt = model, prompt
         self._dimension: int | None = None
 
     @property
@@ -35,7 +44,7 @@ class ObjectBackend(Backend):
     def fingerprint(self) -> str:
         return uuid.uuid4().hex  # its weights are out of sight, so nothing stored may match
 
-    def split(self, texts: pa.Array, max_windows: int, chunks: Chunks | None) -> Windows:
+    def split(self, texts: pa.Array, max_windows: int) -> Windows:
         lengths = pc.binary_length(texts).to_numpy() // BYTES_PER_TOKEN_OF_TEXT
         return Windows(np.ones(len(texts), np.int64), lengths, 0, texts)
 
@@ -56,37 +65,43 @@ class ObjectBackend(Backend):
         return vectors
 
     def _encode(self, texts: list[str]) -> Any:
-        return self.model.encode(texts)
+        return self.model.encode([self.prompt + text for text in texts])
 
 
 class SentenceTransformerBackend(ObjectBackend):
     """Any SentenceTransformer. Long texts are cut into windows between words."""
 
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
-        self.prompt = model.prompts.get(model.default_prompt_name) or ""
+    def __init__(self, model: Any, request: Request) -> None:
+        super().__init__(model, request.choose_prompt(model.prompts, model.default_prompt_name))
         tokenizer = getattr(getattr(model, "tokenizer", None), "backend_tokenizer", None)
         self.tokenizer = self.plain_tokenizer = tokenizer and bare_copy(tokenizer)
         self.window: int = min(model.max_seq_length or NO_LIMIT, NO_LIMIT)
         if self.tokenizer:
             self.extra_tokens = max(1, len(self.tokenizer.encode(self.prompt.strip())))
             self.window -= self.extra_tokens
-        weight = next(model.parameters(), None)
-        self.is_half = weight is not None and weight.element_size() == 2
-        if weight is not None:
-            self.bytes_per_token = 32 * self.dimension * weight.element_size()
+        check_room(self.window)
+        pooling = [part.pooling_mode for part in model if hasattr(part, "pooling_mode")]
+        self.identity = identify_model(model.state_dict(), self.tokenizer, pooling)
+
+    def move(self, device: str, precision: str, dtype: Any) -> None:
+        self.model.to(device, dtype)
+        self.precision = precision
+        # Asking for the dimension also sets the model's tokenizer up, before threads share it.
+        self.bytes_per_token = 32 * self.dimension * dtype.itemsize
 
     @cached_property
     def fingerprint(self) -> str:
+        if self.is_opaque:
+            return super().fingerprint
         model = self.model
         config = getattr(model.transformers_model, "config", None)
         settings = (repr(model), config, self.prompt, self.window, model.truncate_dim)
         tokenizer = self.tokenizer and self.tokenizer.to_str()
-        return digest((*settings, tokenizer), model.state_dict().values())
+        return digest_settings(self.identity, self.precision, *settings, tokenizer)
 
-    def split(self, texts: pa.Array, max_windows: int, chunks: Chunks | None) -> Windows:
+    def split(self, texts: pa.Array, max_windows: int) -> Windows:
         if not self.tokenizer or self.window + self.extra_tokens == NO_LIMIT:
-            return super().split(texts, max_windows, chunks)
+            return super().split(texts, max_windows)
         reach = max_windows * self.window * MAX_CHARACTERS_PER_TOKEN
         heads = pc.utf8_slice_codeunits(texts, 0, reach)
         is_cut = pc.binary_length(heads).to_numpy() < pc.binary_length(texts).to_numpy()
@@ -111,11 +126,15 @@ class SentenceTransformerBackend(ObjectBackend):
         return starts
 
     def _encode(self, texts: list[str]) -> Any:
-        vectors = self.model.encode(
-            texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
-        )
-        if self.is_half and not vectors.isfinite().all():  # T5 and Gemma overflow in fp16
+        def run() -> Any:
+            settings = {"convert_to_tensor": True, "show_progress_bar": False}
+            return self.model.encode(texts, prompt=self.prompt, batch_size=len(texts), **settings)
+
+        # A new thread gets new OpenMP threads, where a forked child would wait for its parent's.
+        is_apart = self.model.device.type == "cpu" and not self.shares_cores
+        vectors = in_background(run).result() if is_apart else run()
+        if self.precision == "fp16" and not vectors.isfinite().all():  # T5 and Gemma overflow
             self.model.float()
-            self.is_half = False
+            self.precision = "fp32"
             return self._encode(texts)
         return vectors

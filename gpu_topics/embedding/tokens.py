@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer
 
-from gpu_topics.corpus.chunks import Chunks, expand, offsets_of, row_blocks, split_chunks
+from gpu_topics.corpus.chunks import expand, offsets_of, row_blocks, split_chunks
 from gpu_topics.embedding.wordpiece import AsciiWordPiece
 
 SEPARATORS = " \t\r\n"  # where `split_chunks` splits
@@ -51,15 +51,13 @@ class ChunkTokenizer:
         self.by_chunk = _treats_chunks_apart(library)
         self.ascii = AsciiWordPiece(library) if AsciiWordPiece.suits(library) else None
 
-    def first_tokens(
-        self, texts: pa.Array, limit: int, chunks: Chunks | None = None
-    ) -> tuple[Tokens, np.ndarray]:
+    def first_tokens(self, texts: pa.Array, limit: int) -> tuple[Tokens, np.ndarray]:
         """At most `limit` tokens of each text, and which texts have more."""
         reaches = [(limit + MARGIN) * characters for characters in CHARACTERS_PER_TOKEN]
         sizes = pc.binary_length(texts).to_numpy()
         is_clipped = sizes > reaches[0]
         short = pc.if_else(is_clipped, "", texts) if is_clipped.any() else texts
-        tokens = self.all_tokens(short, chunks and _without_rows(chunks, is_clipped))
+        tokens = self.all_tokens(short)
         for reach in reaches:
             rows = np.flatnonzero(is_clipped & (tokens.lengths < limit + MARGIN))
             if len(rows):
@@ -69,23 +67,21 @@ class ChunkTokenizer:
         is_cut = is_clipped | (tokens.lengths > limit)
         return tokens._replace(lengths=np.minimum(tokens.lengths, limit)), is_cut
 
-    def all_tokens(self, texts: pa.Array, chunks: Chunks | None = None) -> Tokens:
+    def all_tokens(self, texts: pa.Array) -> Tokens:
         if not self.by_chunk:
             return Tokens.from_offsets(*self._ask_library(texts))
-        chunks = chunks or split_chunks(texts)
-        # A slab of a corpus uses only some of the corpus's chunks.
-        is_used = np.zeros(len(chunks.distinct), bool)
-        is_used[chunks.ids] = True
-        used = np.flatnonzero(is_used)
-        distinct = chunks.distinct.take(used)
-        is_ascii = self.ascii.can_tokenize(distinct) if self.ascii else np.zeros(len(used), bool)
+        chunks = split_chunks(texts)
+        distinct = chunks.distinct
+        is_ascii = np.zeros(len(distinct), bool)
+        if self.ascii:
+            is_ascii = self.ascii.can_tokenize(distinct)
         others = distinct.filter(~is_ascii)
         ids, offsets = self._ask_library(others)
         if self.ascii:
             ascii_ids, ascii_offsets = self.ascii.tokenize(distinct.filter(is_ascii))
             ids, offsets = np.r_[ids, ascii_ids], np.r_[offsets, ascii_offsets[1:] + len(ids)]
-        place = np.empty(len(is_used), np.int32)
-        place[np.r_[used[~is_ascii], used[is_ascii]]] = np.arange(len(used))
+        place = np.empty(len(distinct), np.int32)
+        place[np.argsort(is_ascii, kind="stable")] = np.arange(len(distinct))
         chunks = chunks._replace(ids=place[chunks.ids])
         tokens = Tokens.from_offsets(*expand(chunks, ids, offsets))
 
@@ -109,6 +105,13 @@ def encodings_of(texts: pa.Array, encode_batch: Callable[..., list[Any]]) -> Ite
     """The library's encodings, a block at a time: they take about 100 bytes a token."""
     for rows in row_blocks(offsets_of(pc.binary_length(texts).to_numpy()), LIBRARY_BLOCK_BYTES):
         yield from encode_batch(texts[rows].to_pylist(), add_special_tokens=False)
+
+
+def describe_tokenizer(tokenizer: Tokenizer) -> str:
+    """What decides a text's ids. transformers rewrites the other parts when it loads one."""
+    parts = tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.model
+    added = sorted(tokenizer.get_added_tokens_decoder().items())
+    return repr([*(part and part.__getstate__() for part in parts), added])
 
 
 def bare_copy(tokenizer: Tokenizer) -> Tokenizer:
@@ -144,11 +147,3 @@ def _steps(component: Any, key: str) -> list[dict[str, Any]]:
         return []
     settings = json.loads(component.__getstate__())
     return settings.get(key, [settings])
-
-
-def _without_rows(chunks: Chunks, is_dropped: np.ndarray) -> Chunks:
-    if not is_dropped.any():
-        return chunks
-    counts = np.diff(chunks.offsets)
-    ids = chunks.ids[np.repeat(~is_dropped, counts)]
-    return Chunks(chunks.distinct, ids, offsets_of(counts * ~is_dropped))

@@ -16,7 +16,8 @@ from gpu_topics.terms import TermSettings
 from gpu_topics.terms.counter import TermCounter
 
 # These say where and how to run, not what the model is: the machine that loads it decides them.
-LOCAL_ARGUMENTS = ("device", "engine", "max_memory", "work_dir", "client")
+# Nor may a file, which can come from anyone, allow code to run.
+LOCAL_ARGUMENTS = ("device", "engine", "max_memory", "work_dir", "client", "trust_remote_code")
 
 
 def make_record(
@@ -55,6 +56,7 @@ def read_arguments(record: dict[str, Any], given: dict[str, Any]) -> dict[str, A
     stored = {
         name: tuple(value) if name.endswith("_range") else value
         for name, value in record["arguments"].items()
+        if name not in LOCAL_ARGUMENTS
     }
     arguments = stored | given
     if missing := [name for name in record["unsaved_arguments"] if name not in given]:

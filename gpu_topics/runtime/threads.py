@@ -1,5 +1,6 @@
 """Host threads. They pay where the work frees the GIL, as Arrow, NumPy and our numba code do."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -40,6 +41,23 @@ def map_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> list[Res
     """`work` on each item, with the results in order."""
     with thread_pool() as map_items:
         return map_items(work, items)
+
+
+def iterate_threads(
+    work: Callable[[Any], Result], items: Iterable[Any], threads: int
+) -> Iterator[Result]:
+    """The results in order, while the threads work on the next few items."""
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def in_background(work: Callable[[], Result]) -> Future[Result]:

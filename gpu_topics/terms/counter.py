@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from gpu_topics.corpus.chunks import Chunks
 from gpu_topics.corpus.lines import (
     NO_LINES,
     RecurringLines,
@@ -47,13 +46,11 @@ class TermCounter:
         sample = self.lines.strip(texts.take(choose_sample_rows(len(texts))))
         return replace(self, settings=learn_settings(self.settings, sample))
 
-    def learn(
-        self, texts: pa.Array, copies: np.ndarray | None = None, chunks: Chunks | None = None
-    ) -> TermCounts:
-        """A new vocabulary and each text's counts. `chunks` are of the texts without `lines`."""
+    def learn(self, texts: pa.Array, copies: np.ndarray | None = None) -> TermCounts:
+        """A new vocabulary and each text's counts."""
         texts = self.lines.strip(texts)
         if not self.needs_vectorizer:
-            return count_terms(texts, self.settings, chunks=chunks, copies=copies)
+            return count_terms(texts, self.settings, copies=copies)
         fixed = getattr(self.vectorizer, "vocabulary", None)
         counts = self._vectorize(texts, fixed)
         return merge_counts([counts], self.settings, copies=copies) if fixed is None else counts

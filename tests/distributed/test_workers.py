@@ -191,6 +191,18 @@ def test_a_real_encoder_matches_one_process_and_resumes(client, tmp_path, caplog
     assert "Reused the embeddings of" in caplog.text
 
 
+def test_workers_embed_with_the_encoders_options(client, tmp_path):
+    folder = save_tiny_encoder(tmp_path)
+    options = {"embedding_model": folder, "precision": "fp32", "prompt": "q: ", "truncate_dim": 9}
+    model = BERTopic(**options, device="cpu", client=client).fit(DOCS)
+    alone = BERTopic(**options, device="cpu").fit(DOCS)
+    assert model.encoder_provenance_ == alone.encoder_provenance_
+    assert model.topic_embeddings_.shape[1] == 9
+    save_tiny_encoder(tmp_path, seed=1)
+    with pytest.raises(ValueError, match="not the model that the topics were fitted with"):
+        client.compute(model.transform(series(partitions=1))[0]).result()
+
+
 @pytest.mark.parametrize(
     "options",
     [

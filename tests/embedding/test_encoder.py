@@ -9,14 +9,13 @@ import pytest
 import torch
 from sentence_transformers import SentenceTransformer
 
-from gpu_topics.corpus.chunks import split_chunks
-from gpu_topics.embedding import default_model, embed, load_encoder
-from gpu_topics.embedding.bert import BertBackend
+from gpu_topics.embedding import EncoderOptions, default_model, embed, load_encoder
 from gpu_topics.embedding.encoder import EFFICIENT_TOKENS, MAX_BATCH_WINDOWS, run_batches
 from gpu_topics.embedding.loading import ENGLISH_MODEL, MULTILINGUAL_MODEL
+from gpu_topics.embedding.packed import PackedBackend
 from gpu_topics.embedding.stock import SentenceTransformerBackend
 from gpu_topics.runtime.device import Device
-from tests.support.tiny_encoder import save_tiny_encoder
+from tests.support.tiny_encoder import has_int8, save_tiny_encoder
 
 CPU = Device()
 WINDOW = 30  # of the tiny model, without [CLS] and [SEP]
@@ -31,15 +30,10 @@ TEXTS = [
 ]
 
 
-class CpuIn(Device):
-    def __init__(self, dtype=torch.float32, max_memory=None):
-        super().__init__(max_memory)
-        self.compute_dtype = lambda: dtype
-
-
-def encode(model, texts, device=None, **options):
-    device = device or CpuIn()
-    vectors, cut = load_encoder(model, device).encode(pa.array(texts, pa.large_string()), **options)
+def encode(model, texts, device=CPU, precision=None, **options):
+    precision = precision or ("fp32" if device.name == "cpu" else "auto")
+    encoder = load_encoder(model, device, EncoderOptions(precision))
+    vectors, cut = encoder.encode(pa.array(texts, pa.large_string()), **options)
     assert isinstance(vectors, device.xp.ndarray) and vectors.dtype == device.vector_dtype
     return device.to_host(vectors).astype(np.float32), cut
 
@@ -78,7 +72,7 @@ def model(request):
 
 def test_first_window_is_what_sentence_transformers_gives(model, tiny, device):
     backend = load_encoder(model, device).backend
-    assert isinstance(backend, BertBackend if model == tiny else SentenceTransformerBackend)
+    assert isinstance(backend, PackedBackend if model == tiny else SentenceTransformerBackend)
     vectors, cut = encode(model, TEXTS, device, max_windows=1)
     assert_close(vectors, stock(model, TEXTS))
     assert cut == 1
@@ -89,15 +83,16 @@ def test_first_window_is_what_sentence_transformers_gives(model, tiny, device):
 )
 def test_default_models_in_every_precision(name, monkeypatch):
     expected = stock(name, TEXTS)
-    assert isinstance(load_encoder(name, CpuIn()).backend, BertBackend)
+    assert load_encoder(name, CPU).provenance.precision == "int8" or not has_int8()
     np.testing.assert_allclose(encode(name, TEXTS, max_windows=1)[0], expected, atol=1e-5)
 
     def cublas_gelu(bias, x, weight, use_gelu):
         return torch.nn.functional.gelu(torch.addmm(bias, x, weight), approximate="tanh")
 
-    assert_close(encode(name, TEXTS[:5], CpuIn(torch.bfloat16))[0], expected[:5])
+    assert_close(encode(name, TEXTS[:5], CPU, "bf16")[0], expected[:5])
+    assert np.vecdot(encode(name, TEXTS, CPU, "auto", max_windows=1)[0], expected).mean() > 0.997
     monkeypatch.setattr(torch, "_addmm_activation", cublas_gelu)
-    assert_close(encode(name, TEXTS[:5], CpuIn(torch.float16))[0], expected[:5])
+    assert_close(encode(name, TEXTS[:5], CPU, "fp16")[0], expected[:5])
 
 
 def test_an_unknown_model_that_overflows_half_precision_runs_in_single(unknown, cuda):
@@ -123,11 +118,10 @@ def test_long_texts_are_pooled_by_tokens_up_to_the_cap(model, device):
     np.testing.assert_allclose(encode(model, texts, max_windows=3)[0], expected, atol=1e-5)
 
 
-def test_vectors_ignore_batch_mates_slabs_and_shared_chunks(model):
+def test_vectors_ignore_batch_mates_and_slabs(model):
     texts = [" ".join(letters(seed % 70, seed)) for seed in range(0, 240, 3)]
     together, _ = encode(model, texts)
-    chunks = split_chunks(pa.array(texts, pa.large_string()))
-    in_slabs, _ = encode(model, texts, CpuIn(max_memory=500_000), chunks=chunks)
+    in_slabs, _ = encode(model, texts, Device(max_memory=500_000))
     np.testing.assert_allclose(in_slabs, together, atol=1e-5)
     for row in (0, 5, 23):
         np.testing.assert_allclose(encode(model, [texts[row]])[0][0], together[row], atol=1e-5)
@@ -137,8 +131,8 @@ def test_vectors_ignore_batch_mates_slabs_and_shared_chunks(model):
 @pytest.mark.parametrize(
     ("pooling", "prompt", "backend"),
     [
-        ("cls_token", "", BertBackend),
-        ("mean_tokens", "query: ", BertBackend),
+        ("cls_token", "", PackedBackend),
+        ("mean_tokens", "query: ", PackedBackend),
         ("mean_tokens", "q", SentenceTransformerBackend),
     ],
 )
@@ -149,7 +143,7 @@ def test_objects_keep_their_settings_and_stay_untouched(tmp_path, device, poolin
     model.train()
     before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
     encoder = load_encoder(model, device)
-    assert type(encoder.backend) is backend and encoder.name is None
+    assert isinstance(encoder.backend, backend) and encoder.name is None
     vectors, exact = (
         encode(model, TEXTS, device, max_windows=1),
         encode(model, TEXTS, max_windows=1),
@@ -163,7 +157,7 @@ def test_objects_keep_their_settings_and_stay_untouched(tmp_path, device, poolin
 def test_a_model_saved_by_sentence_transformers_takes_the_fast_path(tiny, tmp_path, capfd):
     SentenceTransformer(tiny, device="cpu").save(str(tmp_path), create_model_card=False)
     capfd.readouterr()
-    assert isinstance(load_encoder(tmp_path, CPU).backend, BertBackend)
+    assert isinstance(load_encoder(tmp_path, CPU).backend, PackedBackend)
     assert capfd.readouterr().err == ""
     np.testing.assert_allclose(encode(tmp_path, TEXTS)[0], encode(tiny, TEXTS)[0], atol=1e-6)
 
@@ -236,7 +230,7 @@ def test_embed_says_how_many_texts_passed_the_cap(tiny, caplog):
 def test_the_default_model_follows_the_language():
     assert default_model(["english"]) == ENGLISH_MODEL
     assert default_model(["english", "chinese"]) == MULTILINGUAL_MODEL
-    assert_close(embed(TEXTS[:2], device="cpu"), encode(ENGLISH_MODEL, TEXTS[:2])[0])
+    assert_close(embed(TEXTS[:2], device="cpu"), encode(ENGLISH_MODEL, TEXTS[:2])[0], 0.995)
 
 
 def test_bad_models_and_arguments_get_clear_errors(tiny, tmp_path):

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
-from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.embedding import load_encoder
 from gpu_topics.embedding.loading import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
@@ -95,8 +94,7 @@ def test_tokenizers_that_see_across_spaces_get_whole_texts(english, change):
     assert as_lists(tokenizer.all_tokens(strings(texts))) == own_ids(tokenizer, texts)
 
 
-@pytest.mark.parametrize("share_chunks", [False, True])
-def test_first_tokens_of_long_texts(english, share_chunks):
+def test_first_tokens_of_long_texts(english):
     texts = [
         "",
         "one two three four five",
@@ -106,8 +104,7 @@ def test_first_tokens_of_long_texts(english, share_chunks):
         "x" * 5000 + " after a long word " * 500,
         "主题" * 3000,
     ]
-    chunks = split_chunks(strings(texts)) if share_chunks else None
-    tokens, is_cut = english.first_tokens(strings(texts), 5, chunks)
+    tokens, is_cut = english.first_tokens(strings(texts), 5)
     expected = own_ids(english, texts)
     assert as_lists(tokens) == [ids[:5] for ids in expected]
     assert is_cut.tolist() == [len(ids) > 5 for ids in expected]
@@ -117,9 +114,9 @@ def test_first_tokens_of_long_texts(english, share_chunks):
 def test_only_the_start_of_a_huge_text_is_tokenized(english, monkeypatch, unit):
     read, all_tokens = [], english.all_tokens
 
-    def record(texts, chunks=None):
+    def record(texts):
         read.append(sum(map(len, texts.to_pylist())))
-        return all_tokens(texts, chunks)
+        return all_tokens(texts)
 
     monkeypatch.setattr(english, "all_tokens", record)
     _, is_cut = english.first_tokens(strings([unit * (50_000_000 // len(unit))]), 2032)

@@ -54,6 +54,12 @@ def save_tiny_encoder(folder, *, seed=0, width=32, window=32, pooling="mean_toke
     return str(folder)
 
 
+def has_int8():
+    import torch
+
+    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
+
+
 def _tokenizer():
     letters = string.ascii_lowercase
     pieces = [*letters, *string.digits, *(a + b for a in letters for b in letters)]

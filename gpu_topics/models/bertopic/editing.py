@@ -96,7 +96,7 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
     """One state of all their documents, with the first one's ids. The words are stale."""
     whole = states[0]
     for state in states[1:]:
-        state.check_space(whole.encoder_name, whole.topics.centers.shape[1])
+        state.check_space(whole.encoder_name, whole.provenance, whole.topics.centers.shape[1])
         settings = whole.counter.settings.unite(state.counter.settings)
         whole = replace(
             whole,
@@ -107,6 +107,7 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
                 whole.counter, settings=settings, lines=whole.counter.lines | state.counter.lines
             ),
             encoder_name=whole.encoder_name or state.encoder_name,
+            provenance=(whole if whole.provenance.identity else state).provenance,
         )
     return replace(whole, memory=None, history=History(whole.history.keeps_ids, whole.next_id))
 

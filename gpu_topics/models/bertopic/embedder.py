@@ -1,6 +1,7 @@
 """How a model comes by its vectors, in the fit and after it, without ever mixing two spaces."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ from gpu_topics.corpus.lines import (
     NO_LINES,
     RecurringLines,
 )
-from gpu_topics.embedding import Encoder, load_encoder
+from gpu_topics.embedding import Encoder, EncoderOptions, Provenance, load_encoder
 from gpu_topics.embedding.readable import drop_unreadable, mark_readable
 from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
 from gpu_topics.runtime.device import Array, Device
@@ -25,13 +26,16 @@ class Embedder:
     """The user's `embedding_model`, or else the encoder that the fit chose.
 
     Attributes:
-        loaded: For each device's name, the model that was last loaded there and its encoder.
+        fitted: How the fit's vectors were made; None while they are still to be made.
+        loaded: For each device's name, the model and options last loaded there, and the encoder.
         lines: Those that are never embedded.
     """
 
     model: Any
     max_windows: int
+    options: EncoderOptions
     fitted_name: str | None = None
+    fitted: Provenance | None = None
     loaded: dict[str, Any] = field(default_factory=dict)
     lines: RecurringLines = NO_LINES
 
@@ -39,6 +43,14 @@ class Embedder:
     def choice(self) -> Any:
         """What to load; None for a model that was fitted on embeddings of unknown origin."""
         return self.fitted_name if self.model is None else self.model
+
+    @property
+    def expected(self) -> Provenance | None:
+        """`fitted`, without its revision if that belongs to another name."""
+        is_named = isinstance(self.choice, str) and self.fitted_name
+        if is_named and Path(self.choice).name == Path(str(self.fitted_name)).name:
+            return self.fitted
+        return self.fitted and self.fitted._replace(revision=None)
 
     @property
     def has_encoder(self) -> bool:
@@ -55,10 +67,10 @@ class Embedder:
 
     def load(self, device: Device, purpose: str = NEW_TEXT) -> Encoder:
         self.require_encoder(purpose)
-        model, encoder = self.loaded.get(device.name, (None, None))
-        if model is not self.choice:
-            encoder = load_encoder(self.choice, device)
-            self.loaded[device.name] = self.choice, encoder
+        model, options, encoder = self.loaded.get(device.name, (None, None, None))
+        if model is not self.choice or options != self.options:
+            encoder = load_encoder(self.choice, device, self.options, self.expected)
+            self.loaded[device.name] = self.choice, self.options, encoder
         return encoder
 
     def encode(self, texts: Any, device: Device, purpose: str = NEW_TEXT) -> Array:

@@ -10,11 +10,10 @@ import pyarrow as pa
 
 from gpu_topics.clustering.guidance import Guidance, discover_guided, read_labels
 from gpu_topics.corpus import Corpus, as_texts
-from gpu_topics.corpus.chunks import Chunks, split_chunks
 from gpu_topics.corpus.lines import (
     build_training_corpus,
 )
-from gpu_topics.embedding import default_model
+from gpu_topics.embedding import Provenance, default_model
 from gpu_topics.embedding.shards import open_folder
 from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
 from gpu_topics.models.bertopic.plan import Plan
@@ -56,20 +55,18 @@ def fit_here(
         counter = plan.make_counter(languages).learn_rules(corpus.texts)
     with timer("embed"):
         plan = plan.with_encoder(default_model(languages) if embeddings is None else None)
-        name = plan.embedder.load(device).name if plan.embedder.has_encoder else None
+        encoder = plan.embedder.load(device) if plan.embedder.has_encoder else None
+        name, provenance = (encoder.name, encoder.provenance) if encoder else (None, Provenance())
         origin = name or "your model" if embeddings is None else "as given"
         announce_fit(languages, origin, device.describe(), engine)
         if embeddings is None and labels is None:  # given labels stay, whatever the text
             corpus = plan.embedder.keep_readable(corpus, device, is_training=True)
-    with timer("corpus"):
-        chunks = split_chunks(corpus.texts) if embeddings is None else None
-        count_terms = partial(counter.learn, corpus.texts, corpus.copies, chunks)
-    with timer("embed"):
-        source = _open_training_source(plan, corpus, embeddings, chunks, device)
+        count_terms = partial(counter.learn, corpus.texts, corpus.copies)
+        source = _open_training_source(plan, corpus, embeddings, device)
         labels = None if labels is None else labels[corpus.first_row]
         guidance = plan.make_guidance(labels, names, device)
     if previous:
-        previous.check_space(name, source.dimension)
+        previous.check_space(name, provenance, source.dimension)
 
     corpus = lines.restore(corpus, texts)
     sample = _choose_guided_sample(plan, len(corpus.texts), source.dimension, guidance, device)
@@ -97,6 +94,7 @@ def fit_here(
         device=device.describe(),
         engine=engine,
         encoder_name=name,
+        provenance=provenance,
         encoders=plan.embedder.loaded,
         memory=FitMemory(texts, corpus, counts.matrix, neighborhood, vectors),
         history=History(keeps_ids=y is not None),
@@ -190,13 +188,13 @@ def report_fit(state: FittedBertopic) -> FittedBertopic:
 
 
 def _open_training_source(
-    plan: Plan, corpus: Corpus, embeddings: Any, chunks: Chunks | None, device: Device
+    plan: Plan, corpus: Corpus, embeddings: Any, device: Device
 ) -> VectorSource:
     embedder = plan.embedder
     if embeddings is None:
         encoder = embedder.load(device)
         folder = open_folder(plan.work_dir, encoder, embedder.max_windows)
-        return EncodedVectors(encoder, corpus.texts, embedder.max_windows, chunks, folder)
+        return EncodedVectors(encoder, corpus.texts, embedder.max_windows, folder)
     if embedder.has_encoder:
         whose = f"those of {spell_argument('embedding_model')}"
         check_dimension(embeddings.shape[1], embedder.load(device).dimension, whose)

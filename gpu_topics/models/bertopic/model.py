@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpu_topics.corpus import as_texts, check_rows
-from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, reloadable_name
+from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, EncoderOptions, Provenance
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.editing import (
     check_documents,
@@ -26,6 +26,7 @@ from gpu_topics.models.bertopic.fitting import fit_batch, fit_here
 from gpu_topics.models.bertopic.outliers import STRATEGIES, Score, choose_score, replace_outliers
 from gpu_topics.models.bertopic.plan import Plan, make_plan
 from gpu_topics.models.bertopic.saving import (
+    name_encoder,
     pack_model,
     read_bertopic_arguments,
     read_bertopic_state,
@@ -84,6 +85,8 @@ class BERTopic(Plots[FittedBertopic]):
         outliers: "auto" gives -1 to what fits no topic, "none" assigns every non-blank document,
             and "hdbscan" keeps HDBSCAN's own labels.
         max_windows: A long text is the mean of at most this many of the encoder's windows.
+        precision, prompt, revision, truncate_dim, trust_remote_code: How the encoder is loaded and
+            run; see `embed`. After the fit, what these leave open stays as it was in the fit.
         extra_stop_words: Words and phrases to drop, besides the language's.
         keep_words: Words and phrases that are each one term, whatever the word rules say.
         keep_recurring_lines: Also read the lines that many documents have word for word, such as
@@ -124,6 +127,11 @@ class BERTopic(Plots[FittedBertopic]):
         diversity: float | None = 0.05,
         outliers: str = "auto",
         max_windows: int = DEFAULT_MAX_WINDOWS,
+        precision: str = "auto",
+        prompt: str | None = None,
+        revision: str | None = None,
+        truncate_dim: int | None = None,
+        trust_remote_code: bool = False,
         extra_stop_words: Sequence[str] | None = None,
         keep_words: Sequence[str] | None = None,
         keep_recurring_lines: bool = False,
@@ -158,6 +166,11 @@ class BERTopic(Plots[FittedBertopic]):
         self.diversity = diversity
         self.outliers = outliers
         self.max_windows = max_windows
+        self.precision = precision
+        self.prompt = prompt
+        self.revision = revision
+        self.truncate_dim = truncate_dim
+        self.trust_remote_code = trust_remote_code
         self.extra_stop_words = extra_stop_words
         self.keep_words = keep_words
         self.keep_recurring_lines = keep_recurring_lines
@@ -193,7 +206,8 @@ class BERTopic(Plots[FittedBertopic]):
                 f"previous must be a fitted BERTopic, as from load(path), not {previous!r:.60}."
             )
         with self._running() as device:
-            plan = self._make_plan(Embedder(self.embedding_model, self.max_windows))
+            embedder = Embedder(self.embedding_model, self.max_windows, self._encoder_options)
+            plan = self._make_plan(embedder)
             if self.client is None:
                 earlier = None if previous is None else previous._fitted
                 self._state = fit_here(plan, documents, embeddings, y, earlier, device)
@@ -360,6 +374,11 @@ class BERTopic(Plots[FittedBertopic]):
     def encoder_name_(self) -> str | None:
         """What embedded the documents; None for ready embeddings or an object."""
         return self._fitted.encoder_name
+
+    @property
+    def encoder_provenance_(self) -> Provenance:
+        """The identity, hub revision, precision and prompt of the fit's encoder."""
+        return self._fitted.provenance
 
     # Other topics from the same fit
 
@@ -546,10 +565,8 @@ class BERTopic(Plots[FittedBertopic]):
         """
         check_choice("serialization", serialization, ("safetensors", "pickle", "pytorch"))
         model, state = self, self._fitted
-        is_named = isinstance(save_embedding_model, str)
-        if name := save_embedding_model if is_named else reloadable_name(self.embedding_model):
-            model = self._with_arguments({"embedding_model": name})
-            state = replace(state, encoder_name=name)
+        if named := name_encoder(state, self.embedding_model, save_embedding_model):
+            model, state = self._with_arguments({"embedding_model": named.encoder_name}), named
         write_model(path, pack_model(model, state, self._describer, representative_docs))
 
     @classmethod
@@ -578,6 +595,10 @@ class BERTopic(Plots[FittedBertopic]):
         return self._make_embedder(self._fitted)
 
     @property
+    def _encoder_options(self) -> EncoderOptions:
+        return EncoderOptions(**pick_fields(EncoderOptions, vars(self)))
+
+    @property
     def _describer(self) -> Describer:
         return Describer(**pick_fields(Describer, vars(self)), as_model=self._with_state)
 
@@ -589,7 +610,9 @@ class BERTopic(Plots[FittedBertopic]):
         return Embedder(
             self.embedding_model,
             self.max_windows,
+            self._encoder_options,
             state.encoder_name,
+            state.provenance,
             state.encoders,
             state.unembedded_lines,
         )

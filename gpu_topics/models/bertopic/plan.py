@@ -9,6 +9,7 @@ import numpy as np
 
 from gpu_topics.clustering.discovery import DiscoverySettings
 from gpu_topics.clustering.guidance import Guidance
+from gpu_topics.embedding import Provenance
 from gpu_topics.models import plugins
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.embedder import Embedder
@@ -49,7 +50,9 @@ class Plan:
     work_dir: str | Path | None
 
     def with_encoder(self, name: str | None) -> Self:
-        return replace(self, embedder=replace(self.embedder, fitted_name=name))
+        """`name` is the default one, or None for ready embeddings."""
+        fitted = None if name else Provenance()
+        return replace(self, embedder=replace(self.embedder, fitted_name=name, fitted=fitted))
 
     def make_counter(self, languages: tuple[str, ...]) -> TermCounter:
         settings = TermSettings(

@@ -1,8 +1,10 @@
 """`BERTopic`'s own part of a saved model, and the arguments of a folder that bertopic saved."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from gpu_topics.embedding import Provenance, find_origin
 from gpu_topics.models import plugins
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.state import FittedBertopic, History
@@ -23,12 +25,28 @@ from gpu_topics.topics.storage import Saved, strip_private_text
 from gpu_topics.topics.storage.bertopic_folder import BertopicFolder
 
 
+def name_encoder(state: FittedBertopic, model: Any, name: Any) -> FittedBertopic | None:
+    """The state with a name to load its encoder by: `name`, or where the object `model` came from.
+
+    None if there is no new name.
+    """
+    if isinstance(name, str):
+        revision = state.provenance.revision if name == state.encoder_name else None
+    elif origin := find_origin(model):
+        name, revision = origin.name, origin.provenance.revision
+    else:
+        return None
+    provenance = state.provenance._replace(revision=revision)
+    return replace(state, encoder_name=name, provenance=provenance)
+
+
 def pack_model(
     model: Any, state: FittedBertopic, describer: Describer, representative_docs: bool
 ) -> Saved:
     chains = chains_to_json(read_chains(describer.representation_model))
     values = {
         "encoder": state.encoder_name,
+        "provenance": state.provenance._asdict(),
         "ctfidf": describer.read_weighting(),
         "chains": chains,
         "recipes": {name: memo.recipe for name, memo in state.topics.memos.items()},
@@ -57,6 +75,7 @@ def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], F
         topics=remember(saved.result, values["recipes"]),
         engine=values["engine"],
         encoder_name=values["encoder"],
+        provenance=Provenance(**values.get("provenance", {})),
         embeds_every_line=values.get("embeds_every_line", False),
         history=History.from_json(values.get("history", {})),
     )

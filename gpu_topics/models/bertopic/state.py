@@ -8,6 +8,7 @@ from gpu_topics.corpus.lines import (
     NO_LINES,
     RecurringLines,
 )
+from gpu_topics.embedding import Provenance
 from gpu_topics.embedding.sources import check_dimension
 from gpu_topics.models.state import TRANSIENT, FittedTopics
 from gpu_topics.runtime.device import Engine
@@ -35,6 +36,7 @@ class History(NamedTuple):
 class FittedBertopic(FittedTopics):
     engine: Engine = "cpu"
     encoder_name: str | None = None  # None for ready embeddings or an object
+    provenance: Provenance = field(default_factory=Provenance)
     embeds_every_line: bool = False  # as the ready embeddings of its fit did
     history: History = field(default_factory=History)
     encoders: dict[str, Any] = field(default_factory=dict, metadata=TRANSIENT)  # see `Embedder`
@@ -52,13 +54,20 @@ class FittedBertopic(FittedTopics):
         """These topics in place of the model's, whose ids are never given out again."""
         return replace(self, topics=topics, history=self.history._replace(next_id=self.next_id))
 
-    def check_space(self, encoder_name: str | None, dimension: int) -> None:
+    def check_space(self, encoder_name: str | None, provenance: Provenance, dimension: int) -> None:
         """Another model's vectors, from that encoder, must compare with this model's."""
         check_dimension(dimension, self.topics.centers.shape[1], "the other model's")
-        # A model goes by the same last name with or without its owner, and in any folder.
-        if len({Path(name).name for name in (self.encoder_name, encoder_name) if name}) > 1:
+        kinds, names = (
+            {self.provenance.identity, provenance.identity},
+            (self.encoder_name, encoder_name),
+        )
+        if None in kinds:
+            # A model goes by the same last name with or without its owner, and in any folder.
+            kinds = {Path(name).name for name in names if name}
+        if len(kinds) > 1:
+            own, other = (name or "an object" for name in names)
             raise InputError(
-                f"One model embeds with {self.encoder_name} and the other with {encoder_name}, so "
-                "their topics cannot be compared. "
-                f"Give both the same {spell_argument('embedding_model')}."
+                f"One model embeds with {own} and the other with "
+                f"{'a changed one' if own == other else other}, so their topics cannot be "
+                f"compared. Give both the same {spell_argument('embedding_model')}."
             )

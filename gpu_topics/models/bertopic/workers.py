@@ -48,14 +48,19 @@ def fit_on_workers(
                 corpus, make_job(plan.embedder, *placement, plan.work_dir), plan.engine
             )
             del corpus  # the workers can let go of the uncut texts
-            kind, engine, name, _ = fit.setup
+            kind, engine, name, provenance, _ = fit.setup
             workers = len(client.nthreads())
             place = f"{kind}, {workers} Dask worker{'s' * (workers != 1)}"
             announce_fit(languages, name or "your model", place, engine)
             guidance = plan.make_guidance(None, {}, device)
         topics = fit.topics(counter, guidance, plan.settings, timer)
         state = FittedBertopic(
-            topics=topics, counter=counter, device=place, engine=engine, encoder_name=name
+            topics=topics,
+            counter=counter,
+            device=place,
+            engine=engine,
+            encoder_name=name,
+            provenance=provenance,
         )
         return report_fit(finish_fit(state, plan, device, timer, fit.encode))
 
@@ -71,7 +76,8 @@ def make_job(embedder: Embedder, device: Any, max_memory: Any, work_dir: str | P
     folder = None if work_dir is None else Path(work_dir)
     if folder and not str(folder).startswith("~"):  # each worker has a home of its own
         folder = folder.absolute()
-    return Job(model, embedder.max_windows, device, max_memory, folder, embedder.lines)
+    encoding = embedder.lines, embedder.options, embedder.expected
+    return Job(model, embedder.max_windows, device, max_memory, folder, *encoding)
 
 
 def refuse_on_workers(cause: str, device: Any, **given: Any) -> None:
