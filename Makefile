@@ -45,7 +45,7 @@ cuml-check: $(CUML_VERSIONS:%=.venv-cuml-%/.installed-cuml)
 	  .venv-cuml-$$version/bin/python -m tests.cuml_binding || exit; \
 	done
 
-bench-gpu-setup: .venv-bench-gpu/.created
+bench-gpu-setup: .venv-bench-gpu/.torch
 	.venv-bench-gpu/bin/pip install -e '.[bench-gpu,$(or $(CUDA_EXTRA),dev)]'
 	.venv-bench-gpu/bin/pip uninstall --yes faiss-cpu
 	.venv-bench-gpu/bin/pip install --force-reinstall --no-deps faiss-gpu
@@ -60,11 +60,24 @@ ifeq ($(CUDA),)
 endif
 	touch $@
 
-$(VENV)/.installed: $(VENV)/.created pyproject.toml
+# PyPI's torch is built for CUDA 13. It cannot run on a CUDA 12 driver, and CuPy would load its NVRTC.
+.PRECIOUS: %/.torch
+%/.torch: %/.created
+ifeq ($(CUDA),12)
+	-$*/bin/pip install uv && $*/bin/uv pip install --python $* --torch-backend=auto 'torch>=2.11'
+	@$*/bin/python -c 'import torch; print(torch.version.cuda)' 2>/dev/null | grep -q '^12' || { \
+	  echo "The driver is for CUDA 12, and $* has no torch to match. Update the driver, or delete" >&2; \
+	  echo "$*, create it again, install a CUDA 12 build of torch 2.11 or later in it (see" >&2; \
+	  echo "PyTorch's install page) and repeat this command. To use the CPU, add CUDA= to it." >&2; \
+	  exit 1; }
+endif
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.torch pyproject.toml
 	$(BIN)/pip install -e '.$(if $(CUDA),[$(CUDA_EXTRA)])'
 	touch $@
 
-$(VENV)/.installed-for-tests: $(VENV)/.created pyproject.toml
+$(VENV)/.installed-for-tests: $(VENV)/.torch pyproject.toml
 	$(BIN)/pip install -e '.[$(if $(CUDA),test$(COMMA)$(CUDA_EXTRA),dev)]'
 	touch $@ $(VENV)/.installed
 

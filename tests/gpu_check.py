@@ -17,7 +17,11 @@ from typing import NamedTuple
 from gpu_topics.runtime.device.proof import list_kernels
 
 ROOT = Path(__file__).resolve().parent.parent
-SECONDS = {"device": 20, "tests": 190, "memcheck": 60, "racecheck": 70, "fit": 70, "text": 50}
+SECONDS = {
+    **{"device": 35, "tests": 200, "memcheck": 55, "racecheck": 65},
+    **{"fit": 70, "text": 40, "encoder": 60, "graph": 55},
+}
+CACHES = ("CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
 SANITIZED_THREADS = 20_000  # enough to fill several blocks, few enough for racecheck
 ABSENT = 77  # the exit status of a step that lacks something optional
 PYTEST = (sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "tests.gpu_check_plugin")
@@ -30,11 +34,11 @@ class Row(NamedTuple):
     detail: str
 
 
-def run(check, command, seconds):
+def run(check, command, seconds, **variables):
     """Run a command to its end or its time limit. The row's detail is its last line."""
     print(f"\n=== {check}", flush=True)
     start = time.monotonic()
-    environment = {**os.environ, "HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1"}
+    environment = {**os.environ, "HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", **variables}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
             command, cwd=ROOT, env=environment, stdout=log, stderr=log, start_new_session=True
@@ -102,8 +106,9 @@ def check_sanitizer(tool, tests, log):
 
 
 def main():
-    def timed(step):
-        return run(step, (sys.executable, "-m", "tests.timed_fit", step), SECONDS[step])
+    def timed(step, **variables):
+        command = (sys.executable, "-m", "tests.timed_fit", step)
+        return run(step, command, SECONDS[step], **variables)
 
     rows = [timed("device")]
     with tempfile.NamedTemporaryFile(suffix=".jsonl") as log:
@@ -112,7 +117,9 @@ def main():
         detail = f"no test launched {missed}" if missed else f"all {len(tests)} were launched"
         rows += [*test_rows, Row("kernels", "FAILED" if missed else "passed", 0, detail)]
         rows += [check_sanitizer(tool, tests, log.name) for tool in ("memcheck", "racecheck")]
-    rows += [timed("fit"), timed("text")]
+    with tempfile.TemporaryDirectory() as empty:  # so that the cold fit is a new user's first
+        rows.append(timed("fit", **dict.fromkeys(CACHES, empty)))
+    rows += map(timed, ("text", "encoder", "graph"))
     print(f"\n{'check':<10} {'result':<7} {'seconds':>7}  detail")
     for check, result, seconds, detail in rows:
         print(f"{check:<10} {result:<7} {f'{seconds:.0f}' if seconds else '':>7}  {detail[:400]}")

@@ -1,6 +1,7 @@
 """The pytest plugin of `make gpu-check`: logs each test's outcome and the kernels it launched."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from gpu_topics.runtime.device import CudaDevice
 
 OWN_PACKAGES = ("gpu_topics", "tests", "bench")
+USES_A_DEVICE = re.compile(r"def \w+\([^)]*\b(cuda|device)\b|mark\.gpu")
 _threads = Counter()  # launched by the current test, by "file:kernel"
 
 
@@ -37,16 +39,31 @@ def pytest_configure(config):
     CudaDevice.kernel = kernel
 
 
+def pytest_ignore_collect(collection_path):
+    """A file with no test on a device is not even imported: the command line's need more."""
+    if collection_path.match("test_*.py"):
+        return not USES_A_DEVICE.search(collection_path.read_text("utf-8")) or None
+
+
+def _absent_library(error):
+    is_absent = isinstance(error, ModuleNotFoundError) and error.name
+    return error.name if is_absent and not error.name.startswith(OWN_PACKAGES) else None
+
+
 def _log(config, test, outcome, threads):
     with config.option.launch_log.open("a") as log:
         log.write(json.dumps({"test": test, "outcome": outcome, "threads": threads}) + "\n")
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
+def pytest_runtest_makereport(item, call):
     report = yield
     if report.when == "call" or not report.passed:
-        _log(item.config, item.nodeid, report.outcome, +_threads)
+        if call.excinfo and (library := _absent_library(call.excinfo.value)):
+            report.outcome, report.longrepr = "skipped", (str(item.path), 0, f"needs {library}")
+            _log(item.config, f"{item.path.name} needs {library}", "absent", {})
+        else:
+            _log(item.config, item.nodeid, report.outcome, +_threads)
     if report.when == "teardown":
         _threads.clear()
     return report
@@ -57,12 +74,11 @@ class ModuleWithOptionalImports(pytest.Module):
         try:
             return super().collect()
         except self.CollectError as error:
-            cause = error.__cause__
-            if not isinstance(cause, ModuleNotFoundError) or cause.name.startswith(OWN_PACKAGES):
+            if not (library := _absent_library(error.__cause__)):
                 _log(self.config, self.nodeid, "failed", {})
                 raise
-            _log(self.config, f"{self.path.name} needs {cause.name}", "absent", {})
-            pytest.skip(f"needs {cause.name}", allow_module_level=True)
+            _log(self.config, f"{self.path.name} needs {library}", "absent", {})
+            pytest.skip(f"needs {library}", allow_module_level=True)
 
 
 def pytest_pycollect_makemodule(module_path, parent):

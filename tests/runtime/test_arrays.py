@@ -83,3 +83,9 @@ def test_threads_change_no_sum_on_a_cpu(monkeypatch):
     monkeypatch.setattr("pyarrow.cpu_count", lambda: 5)
     monkeypatch.setattr("gpu_topics.runtime.device.base.WORK_PER_THREAD", 1)
     np.testing.assert_equal(add_up(), alone)
+
+
+def test_fractional_counts_are_not_rounded(device):
+    dense = np.random.default_rng(0).random((30, 5), np.float32)
+    sums = arrays.sum_host_rows(scipy.sparse.csr_matrix(dense), np.arange(30) % 2, 2, device)
+    np.testing.assert_allclose(sums.toarray(), dense.reshape(15, 2, 5).sum(axis=0), rtol=1e-5)

@@ -1,5 +1,7 @@
 """Choosing a device, and moving arrays to and from it."""
 
+import os
+import subprocess
 import sys
 from types import SimpleNamespace
 from unittest import mock
@@ -57,6 +59,16 @@ def test_auto_says_once_that_a_gpu_goes_unused(no_cupy, monkeypatch, has_driver)
     selection._warn_once.cache_clear()
     assert select_device().name == select_device().name == "cpu"
     assert len(warnings) == has_driver
+
+
+@needs_cupy
+def test_a_device_is_chosen_with_no_writable_home(tmp_path):
+    (tmp_path / "file").touch()
+    environment = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    environment |= {"HOME": str(tmp_path / "file" / "home"), "TMPDIR": str(tmp_path)}
+    script = "from gpu_topics.runtime.device import select_device; select_device(); import cupy"
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
 
 
 def test_a_gpu_is_chosen_and_numbered(cuda):

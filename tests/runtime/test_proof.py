@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import gpu_topics
-from gpu_topics.cli.doctor import diagnose
 from gpu_topics.runtime.device import DeviceError, proof, select_device, selection
 from gpu_topics.runtime.device import cuda as cuda_module
 from gpu_topics.runtime.device.compiler import KERNELS, kernel_source
@@ -129,6 +128,10 @@ def test_no_entry_point_gets_past_a_failure(new_gpu, monkeypatch, use):
 
 
 def test_doctor_checks_again(new_gpu, monkeypatch):
+    from gpu_topics.cli.doctor import (
+        diagnose,
+    )  # here, since a GPU image may lack what the CLI needs
+
     select_device()
     assert dict(diagnose())["Kernels"].startswith(f"all {len(ALL)} ")
     silence("join", monkeypatch)

@@ -11,11 +11,12 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
 
-def save_tiny_encoder(folder, *, seed=0, width=32, window=32, pooling="mean_tokens"):
+def save_tiny_encoder(folder, *, seed=0, width=32, window=32, pooling="mean_tokens", **shape):
     """Writes a two-layer BERT to `folder` and returns the path as a string.
 
     Its tokens are pairs of letters, so texts that share words get similar vectors. `window`
-    counts [CLS] and [SEP]. Loading it imports neither transformers nor sentence-transformers.
+    counts [CLS] and [SEP], and `shape` replaces entries of the config. Loading it imports neither
+    transformers nor sentence-transformers.
     """
     folder = Path(folder)
     (folder / "1_Pooling").mkdir(parents=True, exist_ok=True)
@@ -32,7 +33,7 @@ def save_tiny_encoder(folder, *, seed=0, width=32, window=32, pooling="mean_toke
         "max_position_embeddings": window,
         "hidden_act": "gelu",
         "layer_norm_eps": 1e-12,
-    }
+    } | shape
     save_file(_weights(config, seed), folder / "model.safetensors", {"format": "pt"})
     modules = [("", "Transformer"), ("1_Pooling", "Pooling")]
     files = {

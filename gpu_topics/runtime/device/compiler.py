@@ -1,11 +1,16 @@
 """Where the CUDA sources are, and the options that NVRTC compiles them with."""
 
+import atexit
 import os
 import re
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +34,17 @@ def kernel_source(file: str) -> str:
 def compile_options(macros: Mapping[str, int]) -> tuple[str, ...]:
     defines = (f"-D{name}={int(value)}" for name, value in sorted(macros.items()))
     return ("-std=c++17", *_tensor_core_include(), *defines)
+
+
+def import_cupy() -> Any:
+    """CuPy. Its import fails if it cannot make its cache folder, so it may get a temporary one."""
+    if "cupy" not in sys.modules and "CUPY_CACHE_DIR" not in os.environ and find_spec("cupy"):
+        try:
+            os.makedirs(os.path.expanduser("~/.cupy/kernel_cache"), exist_ok=True)
+        except OSError:
+            folder = os.environ["CUPY_CACHE_DIR"] = tempfile.mkdtemp(prefix="gpu_topics-")
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return import_module("cupy")
 
 
 @contextmanager

@@ -156,7 +156,10 @@ class CudaDevice(Device):
         """The distinct keys in ascending order, and the sum of the values of each."""
         xp = self.xp
         order = xp.argsort(keys)
-        keys, running = keys[order], xp.cumsum(values[order], dtype=np.int64)
+        wide = (
+            np.float64 if values.dtype.kind == "f" else np.int64
+        )  # a user's counts may be fractions
+        keys, running = keys[order], xp.cumsum(values[order], dtype=wide)
         del order
         is_last = xp.ones(len(keys), bool)
         is_last[:-1] = keys[1:] != keys[:-1]

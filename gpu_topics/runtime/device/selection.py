@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from gpu_topics.runtime.device.base import Device, DeviceError
+from gpu_topics.runtime.device.compiler import import_cupy
 from gpu_topics.runtime.device.cuda import CudaDevice
 from gpu_topics.runtime.device.proof import prove_gpu
 from gpu_topics.runtime.errors import ArgumentError, spell_argument
@@ -65,7 +66,7 @@ def has_driver() -> bool:
 def cuda_problem(index: int = 0) -> str | None:
     """Why GPU number `index` cannot be used, with the fix; None if it can."""
     try:
-        import cupy
+        cupy = import_cupy()
     except ImportError:
         return f"CuPy is missing; {INSTALL_CUPY}"
     try:
