@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.sparse import csr_matrix
 from scipy.special import ndtri
 
-from gpu_topics.analysis.examples import choose_examples
 from gpu_topics.analysis.excess import is_excess, score_excess
 from gpu_topics.analysis.periods import split_periods
+from gpu_topics.analysis.tables import choose_examples, name_topics
 from gpu_topics.runtime.arrays import batches
 from gpu_topics.topics.result import Topics
 
@@ -47,9 +47,9 @@ def find_bursts(
     table = _tabulate(topics, periods.of_row, counts, found)
     first, peak, stop = found[:, 1:].T
     last_times = pd.Index(times.groupby(periods.of_row).max().drop(-1, errors="ignore"))
-    table.insert(2, "Start", periods.starts[first])
-    table.insert(3, "Peak", periods.starts[peak])
-    table.insert(4, "End", last_times[stop - 1])
+    table.insert(3, "Start", periods.starts[first])
+    table.insert(4, "Peak", periods.starts[peak])
+    table.insert(5, "End", last_times[stop - 1])
     table.attrs["freq"] = periods.freq and str(periods.freq)
     return table
 
@@ -151,7 +151,7 @@ def _choose_windows(
 def _tabulate(
     topics: Topics, period_of_row: np.ndarray, counts: _Counts, found: np.ndarray
 ) -> pd.DataFrame:
-    """Topic, Name, Observed, Expected and Rows for each burst."""
+    """Topic, Name, Title, Observed, Expected and Rows for each burst."""
     found_places, first, peak, stop = found.T
     width, ids = len(counts.volumes), topics.ids[topics.ids >= 0]
     entries = topics.membership[:, topics.ids >= 0].tocoo()
@@ -171,11 +171,9 @@ def _tabulate(
     volumes, total = _sum_windows(counts.volumes[None], found.T[[1, 3]])[0], counts.volumes.sum()
     outside = np.bincount(places, minlength=len(ids))[found_places] - observed
     scores = topics.strength_of_row[rows] + (periods == peak[lines])
-    names = topics.names
     return pd.DataFrame(
         {
-            "Topic": ids[found_places],
-            "Name": pd.array([names[topic] for topic in ids[found_places].tolist()], str),
+            **name_topics(topics, ids[found_places]),
             "Observed": observed,
             "Expected": outside * volumes / np.maximum(total - volumes, 1e-9),
             "Rows": pd.Series(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpu_topics.analysis.excess import bound_chance, is_excess
+from gpu_topics.analysis.tables import name_topics
 from gpu_topics.topics.result import Topics
 
 # The chances of a false alarm from each test. They leave room under 5% for the new themes.
@@ -21,7 +22,7 @@ class Drift:
     Attributes:
         documents: How many were looked at.
         has_more_outliers: The outlier rate rose by more than chance and an allowance.
-        shares: For each topic, the largest change first: Topic, Name, Count, Share_Training,
+        shares: For each topic, the largest change first: Topic, Name, Title, Count, Share_Training,
             Share, Change, and a Trend of "rising", "falling" or "steady".
         new_themes: For each theme that the model lacks, the largest first: Count, Share, Words,
             the Nearest_Topic, and the Rows of examples.
@@ -57,11 +58,9 @@ def measure_drift(topics: Topics, labels: np.ndarray, new_themes: pd.DataFrame) 
     sizes, total, level = before + now, (before + now).sum(), SHARES_LEVEL / (2 * len(ids))
     is_rising = is_excess(now, sizes, now.sum(), total, level) & (change >= LEAST_CHANGE)
     is_falling = is_excess(before, sizes, before.sum(), total, level) & (change <= -LEAST_CHANGE)
-    names = topics.names
     shares = pd.DataFrame(
         {
-            "Topic": ids,
-            "Name": [names[topic] for topic in ids.tolist()],
+            **name_topics(topics, ids),
             "Count": now,
             "Share_Training": before / trained,
             "Share": now / count,

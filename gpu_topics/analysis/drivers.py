@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix, hstack
 from scipy.special import betaincinv
 
 from gpu_topics.analysis.columns import Outcome
-from gpu_topics.analysis.examples import choose_examples
+from gpu_topics.analysis.tables import choose_examples, name_topics
 from gpu_topics.topics.result import Topics
 
 # Unless this share of the documents has more or fewer topics than usual, the data cannot tell
@@ -55,11 +55,9 @@ def find_drivers(topics: Topics, outcome: Outcome, confidence: float = 0.95) -> 
     extremes = np.where(differences[entries.col] < 0, 1 - scaled[entries.row], scaled[entries.row])
     focus = topics.strength_of_row[rows] / np.maximum(np.diff(members.indptr), 1)
     scores = extremes + 0.1 * focus[entries.row]
-    names = topics.names
     table = pd.DataFrame(
         {
-            "Topic": ids,
-            "Name": [names[topic] for topic in ids.tolist()],
+            **name_topics(topics, ids),
             "Count": sizes.astype(np.int64),
             "Mean": least + span * means[0],
             "Difference": span * differences,

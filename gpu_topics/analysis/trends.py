@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from gpu_topics.analysis.tables import name_topics
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics
 
@@ -39,11 +40,10 @@ def trend_table(
     below, above = shares - (middles - reaches), middles + reaches - shares
     change = shares[1] - shares[0]
     low, high = change - np.hypot(below[1], above[0]), change + np.hypot(above[1], below[0])
-    ids, names = topics.ids[is_topic].tolist(), topics.names
+    ids = topics.ids[is_topic]
     table = pd.DataFrame(
         {
-            "Topic": ids,
-            "Name": [names[topic] for topic in ids],
+            **name_topics(topics, ids),
             "Count": counts.sum(axis=0)[is_topic],
             "Share_Before": shares[0],
             "Share_After": shares[1],

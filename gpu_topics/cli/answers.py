@@ -69,14 +69,18 @@ def as_file_table(table: pd.DataFrame) -> pa.Table:
 
 def is_answer_file(path: Path) -> bool:
     """Whether a run wrote it. A user may have a `drivers.csv` of their own in the folder."""
+    names = read_column_names(path)
+    return names[:2] == FIRST_COLUMNS and names[-1] == f"example_{EXAMPLES_PER_TOPIC}"
+
+
+def read_column_names(path: Path) -> list[str]:
+    """Of a table as a run writes it; none for any other file."""
     try:
         if path.suffix == ".parquet":
-            names = pq.read_schema(path).names
-        else:
-            names = pd.read_csv(path, nrows=0).columns.tolist()
+            return pq.read_schema(path).names
+        return pd.read_csv(path, nrows=0).columns.tolist()
     except (OSError, ValueError):
-        return False
-    return names[:2] == FIRST_COLUMNS and names[-1] == f"example_{EXAMPLES_PER_TOPIC}"
+        return []
 
 
 def summarize(answers: Answers) -> None:
@@ -99,7 +103,7 @@ def summarize(answers: Answers) -> None:
 
 def print_line(line: Any, finding: str) -> None:
     """A topic of a table, what was found, and its first quote if it has any."""
-    print(f"{line.Topic:>5}  {shorten(line.Name)}: {finding}")
+    print(f"{line.Topic:>5}  {shorten(line.Title)}: {finding}")
     for quote in getattr(line, "Quotes", [])[:1]:
         print(f'{"":7}"{shorten(quote)}"')
 
@@ -131,8 +135,5 @@ def _format_span(start: Any, end: Any, freq: str | None) -> str:
 
 
 def shorten(text: str) -> str:
-    """One line with nothing in it that a terminal would obey."""
-    line = " ".join(
-        "".join(c if c.isprintable() else " " for c in text[: 4 * QUOTE_LETTERS]).split()
-    )
+    line = " ".join(text.split())
     return line if len(line) <= QUOTE_LETTERS else line[: QUOTE_LETTERS - 3] + "..."

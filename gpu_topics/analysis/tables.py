@@ -1,10 +1,20 @@
-"""The documents that stand for each line of a table."""
+"""What the tables of all analyses have: the names of topics, and the rows of examples."""
+
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gpu_topics.runtime.arrays import top_in_group
 from gpu_topics.runtime.device import Device
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
+
+
+def name_topics(topics: Topics, ids: np.ndarray) -> dict[str, Any]:
+    """The columns Topic, Name and Title."""
+    wordings = {"Name": topics.names, "Title": topics.shown_titles}
+    columns = {key: [own[topic] for topic in ids.tolist()] for key, own in wordings.items()}
+    return {"Topic": ids} | {key: pd.Series(cells, dtype=str) for key, cells in columns.items()}
 
 
 def choose_examples(
