@@ -29,6 +29,7 @@ class Classes(NamedTuple):
 class Outcome(NamedTuple):
     values: np.ndarray  # float64; NaN where missing
     positive: str | None = None  # the class that counts as 1, if the column held classes
+    negative: str | None = None  # the other class, if there were two
 
 
 def as_column(values: Any, name: str) -> pd.Series:
@@ -109,7 +110,8 @@ def read_outcome(outcome: Any, positive: Any = None) -> Outcome:
     values = is_positive.astype(np.float64).reindex(codes)
     if len(names) == 1:  # a column in which people mark some rows and leave the others empty
         values = values.fillna(0)
-    return _check_varied(Outcome(values.to_numpy(), name))
+    others = spelled[known[~is_positive].drop_duplicates().index].tolist()
+    return _check_varied(Outcome(values.to_numpy(), name, others[0] if len(others) == 1 else None))
 
 
 def _check_varied(outcome: Outcome) -> Outcome:

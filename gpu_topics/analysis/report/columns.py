@@ -72,10 +72,11 @@ def describe_outcome(outcome: Outcome, column: str) -> dict[str, Any]:
     known = outcome.values[~np.isnan(outcome.values)]
     positive = outcome.positive
     says_nothing = positive is None or positive.casefold() in ("1", "true", "yes", "y")
+    negative = outcome.negative or ("no" if says_nothing else f"not {positive}")
     return {
         "column": column,
         "name": column if says_nothing else positive,
-        "values": positive and (["no", "yes"] if says_nothing else [f"not {positive}", positive]),
+        "values": positive and [negative, positive],
         "isShare": bool(np.isin(known, (0, 1)).all()),
         "mean": known.mean(),
         "spread": np.ptp(np.quantile(known, [0.01, 0.99])) or np.ptp(known),

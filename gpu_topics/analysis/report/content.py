@@ -74,6 +74,8 @@ def build_content(
         content["classes"] = columns.classes.names.tolist()
     if columns.outcome:
         content["outcome"] = describe_outcome(columns.outcome, columns.outcome_name)
+        values = pa.array(columns.outcome.values[rows], from_pandas=True)
+        points["outcome"] = values.to_pylist()  # a record's is rounded
     if include_text:
         room = CONTENT_BYTES - len(_encode(content))
         points["text"], content["textLimit"] = _fit_texts(texts.take(rows), room)

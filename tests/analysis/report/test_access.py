@@ -69,7 +69,8 @@ def test_the_layout_fits_the_window(reader, width):
     reader.page.set_viewport_size({"width": width, "height": 720})
     reader.page.click("#row-g0")
     assert 0 <= reader.box("#heading")["y"] < 680
-    boxes = [reader.box(part) for part in ("#filters", "#findings", "#topics", "#map", "#details")]
+    boxes = [reader.box(part) for part in ("#filters", "#topics", "#map", "#details")]
+    assert reader.box("#map")["height"] > 200
     assert all(box["x"] + box["width"] <= width and box["width"] > 300 for box in boxes)
     for a, b in combinations(boxes, 2):
         overlaps = [

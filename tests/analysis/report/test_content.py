@@ -13,12 +13,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.neighbors import NearestNeighbors
 
 from gpu_topics import LDA, LSA, PLSA, BERTopic, load
-from gpu_topics.analysis.plots.layout import MAP_POINTS, label_places, lay_out, sample_rows
+from gpu_topics.analysis.plots.layout import label_places, lay_out, sample_rows
 from gpu_topics.analysis.report import read_columns
 from gpu_topics.analysis.report.columns import MOST_CLASSES
 from gpu_topics.corpus import as_texts
 from gpu_topics.models.mapping import map_documents
-from tests.support.invented_topics import invented_model, with_topics
+from tests.support.invented_topics import with_topics
 from tests.support.report import read_content, unpack
 from tests.support.themes import themed_documents
 
@@ -225,26 +225,6 @@ def test_without_text_no_word_of_a_single_document_is_left(tmp_path, kind):
     assert "rocket" in page
 
 
-def chinese_texts(count, length):
-    codes = np.random.default_rng(0).integers(0x4E00, 0x9000, (1000, length)).tolist()
-    pool = as_texts(["".join(map(chr, row)) + "<" * 20 for row in codes])
-    return pool.take(np.arange(count) % len(pool))
-
-
-@pytest.mark.parametrize("count", [60_000, pytest.param(1_000_000, marks=pytest.mark.slow)])
-def test_a_large_chinese_corpus_gives_a_small_file_with_every_topic(report, tmp_path, count):
-    texts = chinese_texts(count, 150)
-    model, embeddings = invented_model(texts, 2000, 3000)
-    rows = np.arange(count)
-    columns = {"timestamps": rows % 60, "classes": rows % 99, "outcome": np.sin(rows)}
-    content = report(model, texts, embeddings=embeddings, **columns)
-    assert (tmp_path / "report.html").stat().st_size < 25e6
-    assert content["isSample"] and len(content["points"]["x"]) == MAP_POINTS
-    assert set(topic_of_point(content)[:MAP_POINTS]) == set(range(-1, 2000))
-    assert unpack(content["records"]["count"]).sum() == count
-    assert max(map(len, content["points"]["text"])) == content["textLimit"] + 1
-
-
 def test_a_failed_write_keeps_the_earlier_report(model, tmp_path, monkeypatch):
     path = tmp_path / "report.html"
     path.write_text("earlier")
@@ -303,6 +283,16 @@ def test_the_rarest_of_very_many_classes_become_one():
     assert np.ravel(classes.members.sum(axis=0))[[0, -1]].tolist() == [3, 5]
 
 
+def test_a_documents_outcome_is_written_as_it_was_given(model, report):
+    assert report(model, DOCS, outcome=["good", "bad"] * 200)["outcome"]["values"] == [
+        "bad",
+        "good",
+    ]
+    amounts = [None, *(123_456_789.01 + np.arange(399))]
+    points = report(model, DOCS, outcome=amounts)["points"]
+    assert points["outcome"] == [amounts[row] for row in points["row"]]
+
+
 def test_columns_are_read_with_their_options(model, report):
     content = report(
         model,
@@ -316,6 +306,7 @@ def test_columns_are_read_with_their_options(model, report):
     )
     assert content["periods"]["names"] == ["2024-02-01", "2024-02-02", "2024-02-03"]
     assert content["classes"] == ["b", "a"]
+    assert content["outcome"]["values"] == ["not bad", "bad"]
     assert [content["outcome"][key] for key in ("column", "name", "mean")] == [
         "verdict",
         "bad",

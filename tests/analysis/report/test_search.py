@@ -9,7 +9,9 @@ from tests.support.report import ODD_TEXTS, fit_model, list_documents, make_corp
 
 
 def find_rows(reader, query):
-    reader.visit(search=query, topic="all")
+    reader.visit(search=query)
+    if reader.page.is_visible("#read"):
+        reader.page.click("#read")
     return sorted(int(facts.split("row ")[1]) for facts in reader.texts(".card .facts"))
 
 

@@ -127,7 +127,7 @@ function chartKey() {
     entry("solid", `share by ${periods.unit}`),
     hasMarks && nodes.some((node) => node.bursts) && entry("burst", "burst"),
     bars.some((one) => one.total && one.isThin) && entry("thin", "few documents"),
-    bars.some((one) => !one.total) && entry("gap", "none at all"),
+    bars.some((one) => !one.total) && entry("gap", "none"),
     hasMarks && split && entry("split", `↗ ↘ higher or lower since ${split}`),
   ];
 }

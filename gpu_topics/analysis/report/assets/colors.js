@@ -12,7 +12,7 @@ function timeScale() {
   const [from, to] = [view.from ?? 0, view.to ?? PERIOD_COUNT - 1];
   const place = (point) =>
     records.period[point] < 0 ? NaN : (records.period[point] - from) / (to - from || 1);
-  return { colors: TIME_COLORS, ends: [periods.names[from], periods.lastNames[to]], place };
+  return { colors: TIME_COLORS, ends: [periods.firstNames[from], periods.lastNames[to]], place };
 }
 
 const measureScale = remember((measure) => {

@@ -50,7 +50,8 @@ function measureCell({ node }) {
   return [
     driver && element("span.mark", said, driver.difference < 0 ? "▼" : "▲"),
     element(style, {}, measureText(mean, view.measure)),
-    element("span.balance", {}, element(`span.${side}`, { style: `width: ${50 * reach}%` })),
+    (node !== root || reach > 0) &&
+      element("span.balance", {}, element(`span.${side}`, { style: `width: ${50 * reach}%` })),
   ];
 }
 

@@ -69,7 +69,8 @@ function drawControls() {
   if (typing === null && byId("search").value !== view.query) byId("search").value = view.query;
   drawMenus();
   byId("found").textContent = selectionText();
-  byId("clear").hidden = selection().isWhole;
+  byId("actions").hidden = selection().isWhole;
+  byId("read").hidden = !points.text || !selection().points.length;
   const count = selectedPoints().length;
   const size = selection().matched.size(view.node ?? root);
   const part = count < size ? `${whole(count)} of ${whole(size)}` : whole(count);
@@ -115,4 +116,5 @@ byId("clear").onclick = () => {
   go({ query: "", from: null, to: null, class: null });
   byId("search").focus();
 };
+byId("read").onclick = () => choose(root);
 byId("download").onclick = downloadSelection;

@@ -53,9 +53,8 @@ function markedText(point, node, length = Infinity) {
 }
 
 function outcomeText(point) {
-  const value = records.outcome[point];
-  if (Number.isNaN(value)) return "";
-  return outcome.values?.[value] ?? String(Number(value.toPrecision(7)));
+  const value = points.outcome[point];
+  return outcome.values?.[value] ?? String(value ?? "");
 }
 
 function documentFacts(point, copies = 1) {

@@ -47,11 +47,30 @@ function nodesToLabel(lens) {
 
 const isFiner = (node) => node !== view.node && node.firstLevel > view.level;
 
+// A search leaves few dots, so each label moves to the nearest of its own.
+const placesAmong = remember(({ found, points: members }) => {
+  if (!found) return new Map(nodes.map((node) => [node, node.place]));
+  const places = new Map();
+  for (const point of members.filter(isDot)) {
+    const [x, y] = [points.x[point], points.y[point]];
+    for (const node of pathOfLeaf[points.leaf[point]].slice(1)) {
+      const gap = Math.hypot(x - node.place[0], y - node.place[1]);
+      if (gap < (places.get(node)?.[2] ?? Infinity)) places.set(node, [x, y, gap]);
+    }
+  }
+  return places;
+});
+
 function placeLabels(lens) {
   const { size: sizeOf } = selection().matched;
+  const places = placesAmong(selection());
   const visible = nodesToLabel(lens)
-    .filter((node) => node.place && node !== outliers)
-    .map((node) => ({ node, x: lens.screenX(node.place[0]), y: lens.screenY(node.place[1]) }))
+    .filter((node) => places.get(node) && node !== outliers)
+    .map((node) => ({
+      node,
+      x: lens.screenX(places.get(node)[0]),
+      y: lens.screenY(places.get(node)[1]),
+    }))
     .filter(({ x, y }) => x > 0 && x < lens.width && y > 0 && y < lens.height);
   const largest = Math.max(...visible.map(({ node }) => sizeOf(node)));
   const taken = [byId("zoom"), byId("ring")].filter((other) => !other.hidden).map(boxOf);

@@ -1,6 +1,6 @@
 // The map: a dot for each document, on a canvas.
 
-const STRAYS = 0.06; // of a chosen node's dots may fall outside each edge of the frame
+const FRAME_RADII = 1.3; // a chosen node's radius holds three quarters of its dots
 const CLOSEST_FRAME = 10; // times the scale of the whole map
 const ZOOM_RANGE = [0.25, 400]; // likewise
 const MARGIN = 30; // pixels between an opened document and the edge
@@ -9,18 +9,16 @@ const canvas = byId("map");
 
 const isDot = (point) => point < everyDot.length;
 
-function measureExtent(members, trim) {
-  const cut = Math.floor(trim * members.length);
-  return [points.x, points.y].map((all) => {
-    const values = Int32Array.from(members, (point) => all[point]).sort();
-    return [values[cut], values.at(-1 - cut)];
-  });
-}
-const wholeExtent = measureExtent(everyDot, 0);
-const nodeExtent = remember((node) => {
-  const members = node && node !== root ? everyDot.filter(memberTest(node)) : [];
-  return members.length ? measureExtent(members, STRAYS) : wholeExtent;
+const wholeExtent = [points.x, points.y].map((all) => {
+  const values = Int32Array.from(all).sort();
+  return [values[0], values.at(-1)];
 });
+
+function extentOf(node) {
+  if (!node?.place || node === outliers) return wholeExtent;
+  const [x, y, radius] = node.place;
+  return [x, y].map((middle) => [middle - FRAME_RADII * radius, middle + FRAME_RADII * radius]);
+}
 
 function frame([[left, right], [bottom, top]], largestScale = Infinity) {
   const scale = Math.min(
@@ -34,7 +32,7 @@ function frame([[left, right], [bottom, top]], largestScale = Infinity) {
 // The camera, with what follows from it and from the size of the canvas.
 function currentLens() {
   const wholeScale = frame(wholeExtent).scale;
-  const { x, y, scale } = view.camera ?? frame(nodeExtent(view.node), CLOSEST_FRAME * wholeScale);
+  const { x, y, scale } = view.camera ?? frame(extentOf(view.node), CLOSEST_FRAME * wholeScale);
   const { clientWidth: width, clientHeight: height } = canvas;
   const screenX = (mapX) => width / 2 + (mapX - x) * scale;
   const screenY = (mapY) => height / 2 - (mapY - y) * scale;

@@ -60,9 +60,9 @@ function openTarget(target) {
   const { node, point } = target;
   if (point === null) return choose(node);
   const { x, y, scale, locate } = currentLens();
-  const pixel = locate(point);
+  const [pixel, top] = [locate(point), byId("ground").offsetTop];
   openDocument(node, point, { camera: { x, y, scale } });
-  keepInView(point, pixel);
+  keepInView(point, { x: pixel.x, y: pixel.y + top - byId("ground").offsetTop });
 }
 
 // One pointer pans. With two, the map also grows with the gap between them.

@@ -132,7 +132,12 @@ function drawTable() {
     byId("key"),
     shownColumns().includes("trend") && chartKey(),
     view.measure !== null &&
-      element("span", {}, element("i.high", {}), `${measureTitle(view.measure)} against all`),
+      element(
+        "span",
+        {},
+        element("i.high", {}),
+        `${measureTitle(view.measure)} against the overall figure`,
+      ),
     hasDrivers && element("span", {}, "▲ ▼ clearly unlike the rest"),
   );
   scrollToChosen(view.node, selection(), view.level);
