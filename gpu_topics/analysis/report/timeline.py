@@ -81,7 +81,7 @@ def build_timeline(times: pd.Series) -> Timeline:
 def spell_times(times: pd.Series, has_clock: bool | None = None) -> list[str | None]:
     """As text, by default with the time of day if any has one. Missing times give None."""
     if times.dtype.kind != "M":
-        texts = times.map("{:.15g}".format)
+        texts = times.round(4).map("{:.15g}".format)
     else:
         if has_clock is None:
             has_clock = not pd.DatetimeIndex(times.dropna()).is_normalized
