@@ -152,11 +152,7 @@ def _main_scripts(sample: pa.LargeStringArray) -> np.ndarray:
 
 
 def _tell_apart(sample: pa.LargeStringArray, script: str, fewest: float) -> dict[str, int]:
-    """How many documents of one script are in each of its languages.
-
-    Languages are admitted one at a time, each on the documents that it explains clearly better
-    than those before it, so a language's close relatives do not come in with it.
-    """
+    """How many documents of one script are in each of its languages."""
     default = next(iter(CODES[script]))
     if len(CODES[script]) == 1 or len(sample) < fewest:
         return {default: len(sample)}
@@ -166,23 +162,30 @@ def _tell_apart(sample: pa.LargeStringArray, script: str, fewest: float) -> dict
         return {default: len(sample)}
 
     names, chances = _rate_languages(voters, script)
-    # Keywords and code fit any language a little, so English is there until another beats it.
-    admitted = [0 if script == "Latin" else int(chances.sum(axis=0).argmax())]
-    while True:
-        is_clear = chances.max(axis=1) > CLEAR_ODDS * chances[:, admitted].max(axis=1)
-        is_clear &= chances.max(axis=1) > LEAST_CHANCE
-        votes = np.bincount(chances[is_clear].argmax(axis=1), minlength=len(names))
-        if votes.max() < fewest:
-            break
-        admitted.append(int(votes.argmax()))
+    # A few words fit any language a little, so the default is there until another beats it.
+    admitted = _admit_languages(chances, 0, fewest)
+    if script != "Latin" and len(admitted) > 1:  # English turns up anywhere; Russian need not
+        admitted = _admit_languages(chances, admitted[1], fewest)
     # What no language explains follows the leading one, if that is common.
     among = chances[:, admitted]
-    documents = np.bincount(
-        among[among.max(axis=1) > LEAST_CHANCE].argmax(axis=1), None, len(admitted)
-    )
+    winners = among[among.max(axis=1) > LEAST_CHANCE].argmax(axis=1)
+    documents = np.bincount(winners, minlength=len(admitted))
     leader = documents.argmax() if documents.max() > 0.1 * len(sample) else 0
     documents[leader] += len(sample) - documents.sum()
     return {names[column]: int(count) for column, count in zip(admitted, documents, strict=True)}
+
+
+def _admit_languages(chances: np.ndarray, first: int, fewest: float) -> list[int]:
+    """Languages enter one at a time, each on the documents that it explains clearly better than
+    those before it, so a language's close relatives do not come in with it.
+    """
+    admitted, best = [first], chances.max(axis=1)
+    while True:
+        is_clear = (best > CLEAR_ODDS * chances[:, admitted].max(axis=1)) & (best > LEAST_CHANCE)
+        votes = np.bincount(chances[is_clear].argmax(axis=1), minlength=chances.shape[1])
+        if votes.max() < fewest:
+            return admitted
+        admitted.append(int(votes.argmax()))
 
 
 def _count_listed(sample: pa.LargeStringArray, words: Iterable[str]) -> np.ndarray:

@@ -35,11 +35,14 @@ def list_negations(languages: tuple[str, ...]) -> frozenset[str]:
 def find_negations(tokens: Strings, settings: TermSettings) -> np.ndarray:
     """Which of these tokens are negations that join a word.
 
-    Where that makes a term of two words, the n-gram range has to allow it.
+    Where that makes a term of two words, the n-gram range has to allow it. A user's own list of
+    stop words decides whether such a negation is a word like any other.
     """
+    if not settings.has_current_rules:
+        return np.zeros(len(tokens), bool)
     folded = fold_variants(tokens, settings)
     found = is_listed(folded, fold_list(list_negations(settings.languages), settings))
-    if settings.ngram_range[1] == 1:
+    if settings.ngram_range[1] == 1 or settings.stop_words is not None:
         found[found] = matches(folded.filter(found), f"^[{UNSPACED}]")
     return found
 

@@ -120,7 +120,7 @@ class TermSettings:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        return cls(**{"version": 1} | values)
+        return replace(cls(**values), version=values.get("version", 1))
 
 
 def _word_list(name: str, value: Any) -> tuple[str, ...]:

@@ -90,7 +90,7 @@ def split_clauses(texts: Strings, settings: TermSettings, chunks: Chunks | None)
     has_clauses = settings.has_current_rules and settings.ngram_range[1] > 1
     has_entries = bool(settings.keep_words or settings.extra_stop_words)
     of_chunk = _read_chunks(chunks.distinct, plain, settings, has_clauses or has_entries)
-    is_negation = _find_negations(of_chunk.sequences.distinct, settings)
+    is_negation = find_negations(of_chunk.sequences.distinct, settings)
     shared = homographs(settings.languages) if settings.stop_words is None else frozenset()
     if not (has_clauses or has_entries or shared or is_negation.any()):
         return Words(compose(chunks, _keep_words(of_chunk)), None)
@@ -211,13 +211,6 @@ def _find_stop_words(tokens: Strings, settings: TermSettings) -> np.ndarray:
     return is_listed(lowered, listed) | is_listed(fold_variants(lowered, settings), listed)
 
 
-def _find_negations(tokens: Strings, settings: TermSettings) -> np.ndarray:
-    # A user's own list of stop words says which negations are words in their own right.
-    if not settings.has_current_rules or settings.stop_words is not None:
-        return np.zeros(len(tokens), bool)
-    return find_negations(tokens, settings)
-
-
 def _apply_entries(tokens: _Tokens, settings: TermSettings) -> _Tokens:
     """Kept phrases come first, so that they may hold an extra stop word."""
     for entries, role in ((settings.keep_words, WORD), (settings.extra_stop_words, JUNK)):
@@ -228,15 +221,14 @@ def _apply_entries(tokens: _Tokens, settings: TermSettings) -> _Tokens:
         firsts, lasts, found = find_phrases(tokens.sequences, split, settings)
         is_whole = np.array(pc.equal(spellings, join_sequences(split)))
         # "A*" is not every "a". A word that is kept already stays in the form that it has.
-        is_new = (lasts > firsts) | (
-            is_whole[found] & (tokens.roles[tokens.sequences.ids[firsts]] != role)
-        )
+        has_other_role = tokens.roles[tokens.sequences.ids[firsts]] != role
+        is_new = (lasts > firsts) | (is_whole[found] & has_other_role)
         tokens = tokens.join(firsts[is_new], lasts[is_new], spellings.take(found[is_new]), role)
     return tokens
 
 
 def _restore_homographs(tokens: _Tokens, shared: frozenset[str]) -> _Tokens:
-    """ "War" is a word in an English document, and a stop word in a German one."""
+    """In an English document "war" is a word, and in a German one a stop word."""
     distinct, ids, offsets = tokens.sequences
     lowered, is_stop = pc.utf8_lower(distinct), tokens.roles == STOP_WORD
     is_shared = is_listed(lowered, shared) & is_stop

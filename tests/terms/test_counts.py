@@ -1,9 +1,11 @@
 import json
 from dataclasses import replace
 
+import hypothesis
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from gpu_topics.corpus import as_texts, chunks
@@ -14,6 +16,7 @@ from gpu_topics.terms import (
     counting,
     find_terms,
     keys,
+    learn_settings,
     merge_counts,
 )
 
@@ -170,3 +173,22 @@ def test_settings_round_trip_through_json():
 def test_bad_settings_are_explained(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         TermSettings(**options)
+
+
+ODD_TEXT = st.lists(
+    st.sampled_from([*PIECES, " ", " ", "\n", "ない", "ไม่", "\t", "(", "’s", "\u0301"])
+    | st.characters(exclude_categories=["Cs"]),
+    max_size=8,
+).map("".join)
+
+
+@hypothesis.settings(max_examples=15, derandomize=True, deadline=None, database=None)
+@hypothesis.given(st.lists(ODD_TEXT, max_size=5), st.lists(ODD_TEXT, max_size=2), st.booleans())
+def test_any_text_and_any_entries_count_the_same_alone_as_in_a_batch(docs, entries, are_kept):
+    lists = {"keep_words" if are_kept else "extra_stop_words": entries}
+    languages = ("english", "chinese", "japanese", "thai", "azerbaijani")
+    texts = as_texts(docs)
+    settings = learn_settings(TermSettings(languages, (1, 2), count_wordless=True, **lists), texts)
+    matrix, vocabulary = count_terms(texts, settings)
+    for row in range(len(texts)):
+        assert_same(count_known_terms(texts[row : row + 1], settings, vocabulary), matrix[row])

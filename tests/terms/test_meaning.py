@@ -56,6 +56,11 @@ def test_pairs_keep_negations_and_stay_within_a_clause(language, text, expected)
     assert terms_of_each([text], language, ngram_range=(1, 2)) == [set(expected.split("|"))]
 
 
+def test_a_list_of_ones_own_keeps_negations_too():
+    found = terms_of_each(["not good, 不好吃"], stop_words=["the"], ngram_range=(1, 2))
+    assert found == [{"not", "good", "not good", "不好吃"}]
+
+
 def test_a_negation_is_one_of_the_words_of_an_ngram():
     texts = ["card is not working", "pay not"]
     assert terms_of_each(texts) == [{"card", "working"}, {"pay"}]
