@@ -52,6 +52,15 @@ def test_a_pasted_name_finds_its_topic(reader):
         assert reader.counts("matches")["3"] > 0
 
 
+def test_a_name_that_only_other_topics_documents_use_finds_its_topic(open_report, tmp_path):
+    (table, embeddings), model = make_corpus(), copy.copy(fit_model())
+    topic = min({*range(8)} - {*model.topics_[: len(ODD_TEXTS)]})
+    model.set_topic_labels({topic: "Crude oil"})
+    path = model.report(tmp_path / "r.html", table.text, embeddings=embeddings)
+    reader = open_report(path, "#level=topics&search=crude+oil")
+    assert reader.counts("matches") == {str(topic): model.topic_sizes_[topic]}
+
+
 def test_the_details_follow_the_search(reader):
     documents = list_documents()
     found = documents[documents.text.str.contains("rocket") & documents.text.str.contains("moon")]

@@ -54,10 +54,8 @@ function selectionText() {
   const count = matched.size(root);
   if (isWhole) return "";
   if (!found) return `${whole(count)} of ${plural(content.documents, "document")}`;
-  if (found.isByName) {
-    const reason = points.text ? "No document has every word. " : "";
-    return `${reason}Found in the names or words of topics with ${plural(count, "document")}`;
-  }
+  if (found.isByName)
+    return `Found in the names or words of topics with ${plural(count, "document")}`;
   const among = plural(searched.size(root), "document") + (content.isSample ? " on the map" : "");
   const cut = content.textLimit
     ? `, within their first ${whole(content.textLimit)} characters`

@@ -60,19 +60,30 @@ function parseQuery(query) {
   return sources.length ? sources : [literal(query)];
 }
 
-// What a query finds. Where no document's text matches, the documents of the named nodes do.
+const listWords = (text) => text.toLowerCase().match(WORD) ?? [];
+
+// The nodes whose title, name or words are the whole of a query of several words.
+function findPasted(query) {
+  const words = listWords(query);
+  const isQuery = (name) => String(listWords(name)) === String(words);
+  const names = (node) => [node.name, node.wordName ?? "", node.words.join(" ")];
+  return words.length < 2 ? [] : nodes.filter((node) => node !== root && names(node).some(isQuery));
+}
+
+// What a query finds: documents by their text, or failing that, those of the nodes that it names.
 function search(query) {
   const sources = parseQuery(query);
   const patterns = sources.map((source) => new RegExp(source, "iu"));
   const holds = (text) => patterns.every((pattern) => pattern.test(text));
-  const describe = (node) => [node.name, node.wordName ?? "", ...node.words].join(" | ");
-  const named = new Set(nodes.filter((node) => node !== root && holds(describe(node))));
+  const pattern = new RegExp(sources.join("|"), "giu");
   const isMatch = (points.text ?? []).map(holds);
-  const isByName = !points.text || (named.size > 0 && !isMatch.includes(true));
-  return {
-    named,
-    isByName,
-    has: isByName ? memberTest(...named) : (point) => isMatch[point],
-    pattern: new RegExp(sources.join("|"), "giu"),
-  };
+  const pasted = findPasted(query);
+  const describe = (node) => [node.name, ...node.words].join(" | ");
+  const named = pasted.length
+    ? pasted
+    : nodes.filter((node) => node !== root && holds(describe(node)));
+  const isWanted = pasted.length ? memberTest(...pasted) : () => true;
+  const hasMatch = isMatch.some((matches, point) => matches && isWanted(point));
+  const isByName = !points.text || (named.length > 0 && !hasMatch);
+  return { isByName, pattern, has: isByName ? memberTest(...named) : (point) => isMatch[point] };
 }
