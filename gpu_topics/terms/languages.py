@@ -162,10 +162,10 @@ def _tell_apart(sample: pa.LargeStringArray, script: str, fewest: float) -> dict
         return {default: len(sample)}
 
     names, chances = _rate_languages(voters, script)
-    # A few words fit any language a little, so the default is there until another beats it.
-    admitted = _admit_languages(chances, 0, fewest)
-    if script != "Latin" and len(admitted) > 1:  # English turns up anywhere; Russian need not
-        admitted = _admit_languages(chances, admitted[1], fewest)
+    # A few words fit any language a little, so the default stands until another beats it.
+    means = chances.mean(axis=0)
+    is_beaten = script != "Latin" and means.max() > LEAST_CHANCE  # English turns up anywhere
+    admitted = _admit_languages(chances, int(means.argmax()) if is_beaten else 0, fewest)
     # What no language explains follows the leading one, if that is common.
     among = chances[:, admitted]
     winners = among[among.max(axis=1) > LEAST_CHANCE].argmax(axis=1)

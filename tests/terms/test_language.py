@@ -63,6 +63,10 @@ def test_english_stays_english(texts):
     assert detect_languages(as_texts(texts)) == ("english",)
 
 
+def test_a_few_words_stay_with_their_scripts_main_language():
+    assert detect_languages(as_texts(["доставка", "доставкой", "доставку"])) == ("russian",)
+
+
 def test_mixed_corpora_list_the_most_common_first_and_ignore_strays():
     corpus = docs("chinese", 300) + docs("english", 900) + docs("german", 150) + docs("thai", 2)
     assert detect_languages(as_texts(corpus)) == ("english", "chinese", "german")
