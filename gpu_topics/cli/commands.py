@@ -71,8 +71,8 @@ def fit(
     jobs.check(job, fitting.model, embeddings)
     with runs.open_run(out, tables, overwrite) as run:
         docs = documents.read(inputs, reading, embeddings, reporting, out, job.has_workers)
-        run.check_against(docs)
         model = models.new_model(fitting, compute)
+        run.check_against(docs, model)
         with jobs.running(model, job, fitting.model == "bertopic" and embeddings is None):
             models.fit(model, docs)
         found = run.write(model, docs, models.fitted_topics(model))
@@ -125,7 +125,7 @@ def update(
     with runs.open_run(out, tables, overwrite, model_path) as run:
         model = models.saved_model(model_path, compute)
         docs = documents.read(inputs, reading, embeddings, reporting, out)
-        run.check_against(docs)
+        run.check_against(docs, model)
         new = models.update(model, docs)
         found = run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
     printing.say_what_is_new(model.result_, new)

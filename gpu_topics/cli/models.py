@@ -16,6 +16,7 @@ from gpu_topics.cli.options import ComputeOptions, FitOptions
 from gpu_topics.cli.switching import MODEL, recover_run
 from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import is_verbose
+from gpu_topics.topics.mentions import PASSAGE_COUNTS, view_documents
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.storage import read_model
 
@@ -35,6 +36,7 @@ def new_model(fitting: FitOptions, compute: ComputeOptions) -> Any:
         "language": languages(fitting.language),
         "extra_stop_words": read_words(fitting.extra_stop_words),
         "keep_words": read_words(fitting.keep_words),
+        "unit": fitting.unit,
         "keep_recurring_lines": fitting.keep_recurring_lines,
         "random_state": fitting.seed,
     }
@@ -57,10 +59,10 @@ def saved_model(path: Path, compute: ComputeOptions) -> Any:
 
 def read_topics(path: Path) -> Topics:
     """A saved model's topics, without the seconds that importing its class takes."""
-    result = read_model(model_folder(path)).result
+    result, _, arrays = read_model(model_folder(path))
     if not isinstance(result, Topics):
         raise _has_no_topics(path)
-    return result
+    return view_documents(result, arrays[PASSAGE_COUNTS]) if PASSAGE_COUNTS in arrays else result
 
 
 def _has_no_topics(path: Path) -> InputError:

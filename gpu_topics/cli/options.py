@@ -57,6 +57,10 @@ class FitOptions:
         list[str] | None,
         Option(metavar="WORDS", help="Words or phrases to keep whole: a,b or a .txt file of them."),
     ] = None
+    unit: Annotated[
+        Literal["document", "passage"] | None,
+        Option(help="With passage, each sentence gets a topic, and mentions.csv lists them."),
+    ] = None
     keep_recurring_lines: Annotated[
         bool,
         Option(

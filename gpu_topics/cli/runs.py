@@ -15,6 +15,7 @@ from gpu_topics.cli.files.cells import as_text
 from gpu_topics.cli.files.inputs import Inputs
 from gpu_topics.cli.files.options import ReadOptions
 from gpu_topics.cli.files.writing import write_table
+from gpu_topics.cli.mentions import MENTIONS, has_mentions, is_mentions_file, tabulate_mentions
 from gpu_topics.cli.models import Assigned, model_folder
 from gpu_topics.cli.options import TableOptions
 from gpu_topics.cli.switching import MODEL, locking_run, switch_run
@@ -64,6 +65,8 @@ class Run:
         self.stale = [self.report, *(other_format if is_earlier_run else ())]
         paths = (folder / f"{name}.{kind}" for name in answers.NAMES for kind in ("csv", "parquet"))
         self.stale += [path for path in paths if is_earlier_run and answers.is_answer_file(path)]
+        paths = (folder / f"{MENTIONS}.{kind}" for kind in ("csv", "parquet"))
+        self.stale += [path for path in paths if is_earlier_run and is_mentions_file(path)]
         self.files = [self.documents, self.topics, *self.stale]
         check_free([*self.files, self.model], overwrite, folder=self.model)
 
@@ -86,8 +89,9 @@ class Run:
                 f"--column-prefix as before, or another --out. ({str(error).partition('. ')[0]})"
             ) from None
 
-    def check_against(self, docs: Documents) -> None:
+    def check_against(self, docs: Documents, model: Any) -> None:
         wanted = [self._answer_path(name) for name in answers.list_wanted(docs, self.is_update)]
+        wanted += [self._answer_path(MENTIONS)] * has_mentions(model)
         check_free([self.topics, *wanted], self.overwrite)
         check_not_inputs([*self.files, *wanted], docs.paths)
         check_columns(docs.table.column_names, self.options, self.options.format == "parquet")
@@ -100,6 +104,8 @@ class Run:
             self.topics: [topic_table(model.result_)],
             **{self._answer_path(name): [answers.as_file_table(t)] for name, t in found.items()},
         }
+        if has_mentions(model):
+            tables[self._answer_path(MENTIONS)] = self._list_mentions(model, docs)
         # The old report goes with the old run, and the new one is to be as private.
         report_mode = self.report.stat().st_mode & 0o777 if self.report.exists() else 0o666
         with drafting(self.model) as draft:
@@ -124,10 +130,21 @@ class Run:
     def _keep_rows(self, added: Iterator[pa.Table]) -> Iterator[pa.Table]:
         if self.earlier_rows is None:
             return added
-        table = pa.concat_tables(added)
+        return self.earlier_rows.batches_before(self._as_stored(pa.concat_tables(added)))
+
+    def _list_mentions(self, model: Any, docs: Documents) -> Iterable[pa.Table]:
+        """Their rows are those of the documents' table, which may start with an earlier run's."""
+        path, earlier = self._answer_path(MENTIONS), self.earlier_rows
+        table = tabulate_mentions(model, docs.texts, earlier.row_count if earlier else 0)
+        if earlier is None or not is_mentions_file(path):
+            return [table]
+        kept = Inputs([str(path)], ReadOptions("text", no_quotes=False), keep=False)
+        return kept.batches_before(self._as_stored(table))
+
+    def _as_stored(self, table: pa.Table) -> pa.Table:
         if self.documents.suffix == ".csv":  # whose columns are all read as text
-            table = pa.table(list(map(as_text, table.columns)), table.column_names)
-        return self.earlier_rows.batches_before(table)
+            return pa.table(list(map(as_text, table.columns)), table.column_names)
+        return table
 
     def _label_rows(self, model: Any, docs: Documents, assigned: Assigned) -> Iterator[pa.Table]:
         done = 0

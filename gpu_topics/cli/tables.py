@@ -69,7 +69,7 @@ def topic_table(topics: Topics) -> pa.Table:
         "topic": ids,
         "name": [names[topic] for topic in ids],
         "count": topics.sizes.astype(np.int64),
-        "share": (topics.sizes / topics.sizes.sum()).round(DECIMALS),
+        "share": (topics.sizes / len(topics.labels)).round(DECIMALS),
         "words": [", ".join(word for word, _ in topics.words[topic]) for topic in ids],
         "topic_group": [topics.group_of_topic[topic] for topic in ids],
         "title": [titles[topic] for topic in ids],

@@ -17,6 +17,7 @@ FEWEST_TEXTS, ENOUGH_TEXTS = 4, 10  # with a line; between the two, a tenth of t
 # A short line also recurs by chance, as the last word of a wrapped paragraph does.
 SHORT_LINE_BYTES, SHORT_LINE_SHARE = 40, 0.01
 GREETING_BYTES = 30
+NEWLINE = pa.scalar("\n", pa.large_string())
 LETTER = r"\pL"
 
 
@@ -51,20 +52,30 @@ class RecurringLines:
         """A stripped corpus with its texts as they stand in `rows`, for people to read."""
         return corpus._replace(texts=rows.take(corpus.first_row)) if self.known else corpus
 
+    def blank_out(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        """With a line break for each character that `strip` drops: the rest stays in place."""
+        if not self.known:
+            return texts
+        lines, starts, is_kept = self._choose_lines(texts)
+        blanks = pc.binary_repeat(NEWLINE, pc.utf8_length(lines))
+        return _join_lines(pc.if_else(is_kept, lines, blanks), np.append(starts, len(lines)))
+
     def _strip_block(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        lines, starts, is_kept = self._choose_lines(texts)
+        if is_kept.all():
+            return texts
+        offsets = offsets_of(np.add.reduceat(is_kept, starts, dtype=np.int64))
+        rest = pc.utf8_trim_whitespace(_join_lines(lines.filter(is_kept), offsets))
+        return pc.if_else(np.logical_or.reduceat(~is_kept, starts), rest, texts)
+
+    def _choose_lines(self, texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+        """All lines, the first of each text, and which to keep."""
         lines, owners = _split_lines(texts)
         uses = self._look_up(pc.utf8_trim_whitespace(lines))
-        if not uses.any():
-            return texts
         starts = offsets_of(np.bincount(owners))[:-1]
         has_letter = np.array(pc.match_substring_regex(lines, LETTER))
         rarest = np.minimum.reduceat(np.where(has_letter, uses, uses.max()), starts)
-        is_kept = uses <= rarest[owners]
-        offsets = offsets_of(np.add.reduceat(is_kept, starts, dtype=np.int64))
-        kept = pa.LargeListArray.from_arrays(offsets, lines.filter(is_kept))
-        rest = pc.utf8_trim_whitespace(pc.binary_join(kept, pa.scalar("\n", pa.large_string())))
-        is_changed = np.logical_or.reduceat(~is_kept, starts)
-        return pc.if_else(is_changed, rest, texts)
+        return lines, starts, uses <= rarest[owners]
 
     def _look_up(self, lines: pa.LargeStringArray) -> np.ndarray:
         """How many texts had each line; 0 for a line that is not known."""
@@ -158,6 +169,10 @@ def _split_lines(texts: pa.LargeStringArray) -> tuple[pa.LargeStringArray, np.nd
     """All lines, at least one for each text, and the text of each."""
     lists = pc.split_pattern(texts, "\n")
     return lists.flatten(), pc.list_parent_indices(lists).to_numpy()
+
+
+def _join_lines(lines: pa.LargeStringArray, offsets: np.ndarray) -> pa.LargeStringArray:
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, lines), NEWLINE)
 
 
 def _hash_lines(lines: pa.LargeStringArray) -> np.ndarray:

@@ -8,11 +8,13 @@ import pyarrow as pa
 from gpu_topics.analysis.plots.layout import MAP_POINTS, DocumentMap, lay_out, sample_rows
 from gpu_topics.clustering.landmarks import Assignment
 from gpu_topics.corpus import build_corpus, check_rows, is_blank
+from gpu_topics.models.assigning import find_mentions
 from gpu_topics.models.space import BY_MEANING, Space
 from gpu_topics.models.state import FittedTopics
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.vectors import as_matrix
+from gpu_topics.topics.mentions import DocumentTopics
 from gpu_topics.topics.recognition import Match
 from gpu_topics.topics.result import Topics
 
@@ -43,8 +45,12 @@ def map_documents(
     if not len(rows):
         raise InputError(f"None of the {len(texts):,} documents has any text to show.")
     is_training = state.recognize(texts) is Match.SAME
+    mentions = find_mentions(state, space, texts, device) if state.splitter else None
     if is_training:
-        leaves, scores = _rank_training_rows(state.topics)
+        leaves, scores = _rank_training_rows(state.result)
+    elif mentions:
+        main = mentions.choose_main(state.topics)
+        leaves, scores = (column[main] for column in mentions.assignment)
     else:
         keeps_vectors = embeddings is None and len(texts) <= 4 * MAP_POINTS
         (leaves, scores), vectors = space.assign(texts, embeddings, device, keeps_vectors)
@@ -64,7 +70,7 @@ def map_documents(
         vectors, basis = space.map_vectors(sample.texts, leaves[firsts], given, device)
         points = lay_out(vectors, device)[sample.text_of_row[np.searchsorted(ascending, rows)]]
     is_sample = len(rows) < len(written)
-    return DocumentMap(leaves, scores, rows, points, basis, is_training, is_sample)
+    return DocumentMap(leaves, scores, rows, points, basis, is_training, is_sample, mentions)
 
 
 def _rank_training_rows(topics: Topics) -> Assignment:
@@ -83,4 +89,6 @@ def _recall_places(state: FittedTopics, device: Device) -> tuple[np.ndarray, np.
     point_of_text = np.full(len(corpus.texts) + 1, -1)  # the last is for blank rows
     point_of_text[corpus.text_of_row[near.rows]] = np.arange(len(points))
     point_of_row = point_of_text[corpus.text_of_row]
+    if isinstance(state.result, DocumentTopics):
+        point_of_row = point_of_row[state.result.main_passages]
     return points[point_of_row], point_of_row >= 0

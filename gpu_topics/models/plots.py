@@ -85,6 +85,7 @@ class Plots(TopicModel[TopicState]):
                 outcome_name=outcome_name,
             )
             documents = map_documents(self._fitted, self._space, texts, device, embeddings)
+            topics = topics if documents.is_training else self._fitted.topics
             content = build_content(topics, documents, texts, columns, include_text, device)
         write_page(path, title or "Topic report", content)
         return path

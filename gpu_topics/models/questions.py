@@ -32,6 +32,9 @@ def check_drift(
     if sample is not None and sample < len(texts):
         rows = np.sort(np.random.default_rng(0).choice(rows, sample, replace=False))
         texts, embeddings = texts.take(rows), None if embeddings is None else embeddings[rows]
+    if state.splitter:  # the model's shares are those of passages
+        passages = state.splitter.split(texts)
+        texts, rows, embeddings = passages.texts, rows[passages.documents], None
     (leaves, _), vectors = space.assign(texts, embeddings, device, True)
     themes = pd.DataFrame(columns=COLUMNS)
     if vectors is not None:

@@ -34,7 +34,7 @@ class Space(Protocol):
     def assign(
         self, texts: pa.LargeStringArray, embeddings: Any, device: Device, keeps_vectors: bool
     ) -> tuple[Assignment, np.ndarray | None]:
-        """The leaf of each new document, and its vector if that is asked for and there is one."""
+        """The leaf of each whole text, and its vector if that is asked for and there is one."""
 
     def map_vectors(
         self, texts: pa.LargeStringArray, leaves: np.ndarray, embeddings: Any, device: Device

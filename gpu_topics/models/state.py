@@ -8,9 +8,11 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus import Corpus, as_texts, build_corpus
+from gpu_topics.corpus.passages import Splitter
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.fitting import Neighborhood
+from gpu_topics.topics.mentions import view_documents
 from gpu_topics.topics.recognition import Match, compare_counts, compare_examples, compare_texts
 from gpu_topics.topics.result import Topics
 
@@ -40,10 +42,23 @@ class Fitted:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedTopics(Fitted):
-    topics: Topics
+    topics: Topics  # what edits work on; with a `splitter`, its rows are passages
+    splitter: Splitter | None = None
+    passage_counts: np.ndarray | None = None  # for each document
     memory: FitMemory | None = field(default=None, metadata=TRANSIENT)
     # Values computed from the rest, so that a loop over an attribute stays linear.
     derived: dict[str, Any] = field(default_factory=dict, init=False, metadata=TRANSIENT)
+
+    @property
+    def result(self) -> Topics:
+        """The topics with a row for each document."""
+        if (counts := self.passage_counts) is None:
+            return self.topics
+        return self.derive("result", lambda: view_documents(self.topics, counts))
+
+    def split_rows(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        """The rows of `topics`, from the training documents."""
+        return self.splitter.split(texts).texts if self.splitter else texts
 
     def derive(self, name: str, compute: Any) -> Any:
         if name not in self.derived:
@@ -56,7 +71,7 @@ class FittedTopics(Fitted):
 
     def read_training_texts(self, docs: Any) -> pa.LargeStringArray:
         """`docs`, which must be the fit's documents in their order, or rewritten forms of them."""
-        texts, expected = as_texts(docs), len(self.topics.leaf_of_row)
+        texts, expected = as_texts(docs), len(self.result.leaf_of_row)
         if len(texts) != expected:
             problem = (
                 f"The model was fitted on {expected:,} documents, but {len(texts):,} were given"
@@ -71,8 +86,12 @@ class FittedTopics(Fitted):
 
     def recognize(self, texts: pa.LargeStringArray) -> Match:
         """How these texts relate to the training documents."""
-        if len(texts) != len(self.topics.leaf_of_row):
+        if len(texts) != len(self.result.leaf_of_row):
             return Match.MISPLACED
+        if self.splitter:
+            texts, _, counts = self.splitter.split(texts)
+            if not np.array_equal(counts, self.passage_counts):  # type: ignore[arg-type]
+                return Match.MISPLACED
         if self.memory and (match := compare_texts(texts, self.memory.texts)):
             return match
         by_examples = compare_examples(self.topics, texts)

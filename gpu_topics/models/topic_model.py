@@ -40,7 +40,7 @@ class TopicModel(Estimator[TopicState], ABC):
     @property
     def result_(self) -> Topics:
         """The immutable value that every table and plot is made from."""
-        return self._fitted.topics
+        return self._fitted.result
 
     @property
     def topics_(self) -> list[int]:
@@ -175,7 +175,7 @@ class TopicModel(Estimator[TopicState], ABC):
         Args:
             topic_labels: A name for each row of `get_topic_info`, or a dict from some ids to names.
         """
-        topics = self.result_
+        topics = self._fitted.topics
         if hasattr(topic_labels, "items"):  # a pandas Series too
             # Scripts name -1 whether or not this fit has outliers.
             given = {

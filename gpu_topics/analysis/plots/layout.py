@@ -10,6 +10,7 @@ from gpu_topics.clustering.neighbors import KnnGraph, build_graph
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
 from gpu_topics.runtime.arrays import normalized, top_in_group
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.topics.mentions import Mentions
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
 
 MAP_POINTS = 50_000
@@ -28,6 +29,7 @@ class DocumentMap(NamedTuple):
     basis: str  # what nearness means, to complete "Nearby documents have ..."
     is_training: bool
     is_sample: bool  # some documents with text are not shown
+    mentions: Mentions | None = None  # of a model of passages
 
 
 def sample_rows(

@@ -97,6 +97,11 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
     whole = states[0]
     for state in states[1:]:
         state.check_space(whole.encoder_name, whole.provenance, whole.topics.centers.shape[1])
+        if (state.splitter is None) != (whole.splitter is None):
+            raise InputError("One model is of documents and another of passages. Give one unit.")
+        if whole.passage_counts is not None and state.passage_counts is not None:
+            counts = np.append(whole.passage_counts, state.passage_counts)
+            whole = replace(whole, passage_counts=counts)
         settings = whole.counter.settings.unite(state.counter.settings)
         whole = replace(
             whole,
@@ -145,7 +150,7 @@ def read_merges(topics_to_merge: Iterable[Any], topics: Topics) -> list[list[int
 
 def check_documents(state: FittedBertopic, docs: Any) -> None:
     """For edits that never read `docs`, where a wrong value still shows a mistake."""
-    is_right = isinstance(docs, Sized) and len(docs) == len(state.topics.leaf_of_row)
+    is_right = isinstance(docs, Sized) and len(docs) == len(state.result.leaf_of_row)
     if docs is not None and not is_right:
         state.read_training_texts(docs)
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from gpu_topics.corpus import as_texts, check_rows
 from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, EncoderOptions, Provenance
+from gpu_topics.models.assigning import assign_documents, find_mentions
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.editing import (
     check_documents,
@@ -24,6 +25,12 @@ from gpu_topics.models.bertopic.editing import (
 from gpu_topics.models.bertopic.embedder import Embedder
 from gpu_topics.models.bertopic.fitting import fit_batch, fit_here
 from gpu_topics.models.bertopic.outliers import STRATEGIES, Score, choose_score, replace_outliers
+from gpu_topics.models.bertopic.passages import (
+    fit_passage_batch,
+    fit_passages,
+    refuse_with_passages,
+    spread_labels,
+)
 from gpu_topics.models.bertopic.plan import Plan, make_plan
 from gpu_topics.models.bertopic.saving import (
     name_encoder,
@@ -48,6 +55,7 @@ from gpu_topics.runtime.arguments import (
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log, verbosity
 from gpu_topics.topics.editing import regrouping
+from gpu_topics.topics.mentions import DocumentTopics
 from gpu_topics.topics.probabilities import topic_probabilities
 from gpu_topics.topics.result import Topics, cut_topics
 from gpu_topics.topics.storage import Saved, write_model
@@ -89,6 +97,8 @@ class BERTopic(Plots[FittedBertopic]):
             run; see `embed`. After the fit, what these leave open stays as it was in the fit.
         extra_stop_words: Words and phrases to drop, besides the language's.
         keep_words: Words and phrases that are each one term, whatever the word rules say.
+        unit: "passage" finds the topics of sentences, and of clauses in Chinese, so that a
+            document can have several; see `mentions`.
         keep_recurring_lines: Also read the lines that many documents have word for word, such as
             footers. By default they are left out.
         device: "auto", "cpu", "cuda" or like "cuda:1".
@@ -134,6 +144,7 @@ class BERTopic(Plots[FittedBertopic]):
         trust_remote_code: bool = False,
         extra_stop_words: Sequence[str] | None = None,
         keep_words: Sequence[str] | None = None,
+        unit: str = "document",
         keep_recurring_lines: bool = False,
         device: str = "auto",
         engine: str = "auto",
@@ -173,6 +184,7 @@ class BERTopic(Plots[FittedBertopic]):
         self.trust_remote_code = trust_remote_code
         self.extra_stop_words = extra_stop_words
         self.keep_words = keep_words
+        self.unit = unit
         self.keep_recurring_lines = keep_recurring_lines
         self.device = device
         self.engine = engine
@@ -208,8 +220,11 @@ class BERTopic(Plots[FittedBertopic]):
         with self._running() as device:
             embedder = Embedder(self.embedding_model, self.max_windows, self._encoder_options)
             plan = self._make_plan(embedder)
-            if self.client is None:
-                earlier = None if previous is None else previous._fitted
+            earlier = None if previous is None else previous._fitted
+            if self.unit == "passage":
+                refuse_with_passages(embeddings=embeddings, y=y, client=self.client)
+                self._state = fit_passages(plan, documents, earlier, device)
+            elif self.client is None:
                 self._state = fit_here(plan, documents, embeddings, y, earlier, device)
             else:
                 self._refuse_on_workers("client", embeddings=embeddings, y=y, previous=previous)
@@ -251,7 +266,11 @@ class BERTopic(Plots[FittedBertopic]):
         else:
             with self._running() as device:
                 plan = self._make_plan(self._embedder)
-                state = fit_batch(before, plan, documents, embeddings, device)
+                if before.splitter:
+                    refuse_with_passages(embeddings=embeddings)
+                    state = fit_passage_batch(before, plan, documents, device)
+                else:
+                    state = fit_batch(before, plan, documents, embeddings, device)
         ids = state.topics.ids
         new = tuple(ids[ids >= (before.next_id if before else 0)].tolist())
         self._state = replace(state, history=History(True, state.history.next_id, new))
@@ -269,14 +288,17 @@ class BERTopic(Plots[FittedBertopic]):
         if is_lazy(documents):
             from gpu_topics.distributed.lazy import lazy_topics
 
-            self._refuse_on_workers("a Dask Series", embeddings=embeddings)
+            unit = "passage" if self._fitted.splitter else None
+            self._refuse_on_workers("a Dask Series", embeddings=embeddings, unit=unit)
             job = make_job(space.embedder, self.device, self.max_memory, self.work_dir)
             return lazy_topics(documents, job, topics)
         documents, embeddings = _as_batch(documents, embeddings)
+        if self._fitted.splitter:
+            refuse_with_passages(embeddings=embeddings)
         texts, embeddings = as_texts(documents), space.read_embeddings(embeddings)
         with self._running() as device:
-            (leaves, probabilities), vectors = space.assign(
-                texts, embeddings, device, self.calculate_probabilities
+            (leaves, probabilities), vectors = assign_documents(
+                self._fitted, space, texts, embeddings, device, self.calculate_probabilities
             )
             labels = topics.topic_of_leaf[leaves]
             if vectors is not None:
@@ -304,6 +326,26 @@ class BERTopic(Plots[FittedBertopic]):
         with self._running() as device:
             return find_documents(self._space, query, texts, embeddings, top_n, device)
 
+    def mentions(self, docs: Any) -> pd.DataFrame:
+        """The topic of each passage of some documents: a sentence, or a clause in Chinese.
+
+        It works best after a fit with `unit="passage"`.
+
+        Args:
+            docs: The training documents, or others.
+
+        Returns:
+            A row for each passage: its document's Row, its Start and End there, and its Text,
+            Topic and Probability.
+
+        Example:
+            >>> model.mentions(["The parcel came late. The soup was cold."]).Topic.tolist()
+            [3, 7]
+        """
+        texts = as_texts(_as_batch(docs, None)[0])
+        with self._running() as device:
+            return find_mentions(self._fitted, self._space, texts, device).tabulate(self.result_)
+
     # What a fit leaves
 
     @property
@@ -330,8 +372,9 @@ class BERTopic(Plots[FittedBertopic]):
             return super().probabilities_
 
         def compute() -> np.ndarray:
+            main = vectors[topics.main_passages] if isinstance(topics, DocumentTopics) else vectors
             with self._running() as device:
-                return topic_probabilities(vectors, topics.labels, topics, device)
+                return topic_probabilities(main, topics.labels, topics, device)
 
         return self._fitted.derive("probabilities", compute)
 
@@ -387,9 +430,9 @@ class BERTopic(Plots[FittedBertopic]):
         sizes = self.result_.level_sizes
         if not -len(sizes) <= level < len(sizes):
             raise IndexError(f"There is no level {level}. The levels have {list(sizes)} topics.")
-        topics = cut_topics(self.result_, sizes[level])
+        topics = cut_topics(self._fitted.topics, sizes[level])
         state = replace(self._fitted, topics=topics)
-        return self._with_state(state if topics is self.result_ else self._describe(state))
+        return self._with_state(state if topics is self._fitted.topics else self._describe(state))
 
     def merge_topics(self, docs: Any, topics_to_merge: Iterable[Any], images: None = None) -> None:
         """Makes one topic of several. The first that has a custom label gives it.
@@ -401,7 +444,9 @@ class BERTopic(Plots[FittedBertopic]):
         refuse_images(images)
         check_documents(self._fitted, docs)
         merges = read_merges(topics_to_merge, self.result_)
-        self._adopt(regrouping.merge_topics(self.result_, merges, self._fitted.history.keeps_ids))
+        self._adopt(
+            regrouping.merge_topics(self._fitted.topics, merges, self._fitted.history.keeps_ids)
+        )
 
     def delete_topics(self, topics_to_delete: Iterable[int]) -> None:
         """Gives -1 to the documents of these topics, and to new documents like them."""
@@ -419,7 +464,7 @@ class BERTopic(Plots[FittedBertopic]):
         refuse_images(images)
         check_documents(self._fitted, docs)
         check_whole("nr_topics", nr_topics, 1, "auto")
-        topics = self.result_
+        topics = self._fitted.topics
         count = regrouping.count_separate_topics(topics) if nr_topics == "auto" else int(nr_topics)
         if count >= topics.count:
             with verbosity(self.verbose):
@@ -463,6 +508,12 @@ class BERTopic(Plots[FittedBertopic]):
         labels = None if topics is None else read_topics(topics, len(texts))
         embeddings = self._space.read_embeddings(embeddings)
         check_rows(len(texts), embeddings=embeddings)
+        if state.splitter:
+            refuse_with_passages(embeddings=embeddings)
+        texts, labels = (
+            state.split_rows(texts),
+            None if labels is None else spread_labels(state, labels),
+        )
         given = {
             "top_n_words": top_n_words,
             "n_gram_range": n_gram_range,

@@ -49,7 +49,7 @@ def choose_score(
     device: Device,
 ) -> Score:
     """For every strategy but "distributions"."""
-    topics, memory = space.state.topics, space.state.recall(texts)
+    topics, memory = space.state.topics, None if space.state.splitter else space.state.recall(texts)
     if embeddings is None and memory:
         embeddings = memory.vectors
 

@@ -100,6 +100,7 @@ def make_plan(arguments: Mapping[str, Any], embedder: Embedder, describer: Descr
     check_share("diversity", arguments["diversity"], None)
     check_share("zeroshot_min_similarity", arguments["zeroshot_min_similarity"])
     check_choice("outliers", arguments["outliers"], ("auto", "none", "hdbscan"))
+    check_choice("unit", arguments["unit"], ("document", "passage"))
     describer.check()
     wanted = None if arguments["nr_topics"] in (None, "auto") else int(arguments["nr_topics"])
     settings = DiscoverySettings(

@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from gpu_topics.corpus.lines import RecurringLines
+from gpu_topics.corpus.passages import Splitter
 from gpu_topics.embedding import Provenance, find_origin
 from gpu_topics.models import plugins
 from gpu_topics.models.bertopic.describer import Describer
@@ -20,6 +24,7 @@ from gpu_topics.representation.step import Unsaved
 from gpu_topics.representation.weighting import ClassTfidfTransformer
 from gpu_topics.runtime.progress import verbosity
 from gpu_topics.terms import TermSettings, resolve_languages
+from gpu_topics.topics.mentions import PASSAGE_COUNTS
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.storage import Saved, strip_private_text
 from gpu_topics.topics.storage.bertopic_folder import BertopicFolder
@@ -52,14 +57,17 @@ def pack_model(
         "recipes": {name: memo.recipe for name, memo in state.topics.memos.items()},
         "history": state.history._asdict(),
         "engine": state.engine,
+        "splitter": state.splitter and [state.splitter.language, state.splitter.lines.to_json()],
         "embeds_every_line": state.embeds_every_line,
     }
     is_saved = {
         "ctfidf_model": describer.has_stock_weighting,
         "representation_model": None not in chains.values(),
     }
+    counts = state.passage_counts
+    arrays = {} if counts is None else {PASSAGE_COUNTS: counts.astype(np.int32)}
     record = make_record(model, state, values, [name for name in is_saved if is_saved[name]])
-    return Saved(strip_private_text(state.topics, representative_docs), record, {})
+    return Saved(strip_private_text(state.topics, representative_docs), record, arrays)
 
 
 def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], FittedBertopic]:
@@ -70,9 +78,12 @@ def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], F
         arguments["ctfidf_model"] = ClassTfidfTransformer(**values["ctfidf"])
     if arguments.get("representation_model") is None and values["chains"]:
         arguments["representation_model"] = chains_from_json(values["chains"])
+    splitter = values.get("splitter")
     return arguments, FittedBertopic(
         **read_common_state(saved.estimator, given),
         topics=remember(saved.result, values["recipes"]),
+        splitter=splitter and Splitter(splitter[0], RecurringLines.from_json(splitter[1])),
+        passage_counts=saved.arrays.get(PASSAGE_COUNTS),
         engine=values["engine"],
         encoder_name=values["encoder"],
         provenance=Provenance(**values.get("provenance", {})),

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from gpu_topics.analysis.search import search_rows
 from gpu_topics.embedding.sources import check_dimension
+from gpu_topics.models.assigning import assign_documents
 from gpu_topics.models.bertopic.space import EmbeddingSpace
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import ArgumentError
@@ -35,7 +36,7 @@ def find_documents(
     else:
         given = None if embeddings is None else embeddings[rows]
         with verbosity(False):
-            leaves = space.assign(texts.take(rows), given, device, False)[0].leaves
+            leaves = assign_documents(space.state, space, texts.take(rows), given, device)[0].leaves
     columns = rows, similarities, topics.topic_of_leaf[leaves], texts.take(rows).to_pandas()
     return pd.DataFrame(dict(zip(("Row", "Similarity", "Topic", "Document"), columns, strict=True)))
 

@@ -1,0 +1,62 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpu_topics.corpus import as_texts
+from gpu_topics.corpus.lines import find_recurring_lines
+from gpu_topics.corpus.passages import Splitter
+from tests.support.themes import themed_documents
+
+
+@pytest.mark.parametrize(
+    "passages",
+    [
+        ["The parcel came late. ", "the soup was cold!"],
+        ["Dr. Lee paid $3.50 on Jan. 5 for it. Thanks. ", "Why was it late?"],
+        ["Hello. I lost my card and a\nwrapped line goes on."],
+        ["Mr.\u00a0J.\u2029Smith is on a call. ", "😀 He will be back."],
+        ["送餐太慢，", "菜都凉了,", "他说“下次再来！”", "真是无语。好"],
+        ["鸡蛋没有送。", "第二，米饭里有韭菜"],
+        ["一共花了1,200元"],
+    ],
+)
+def test_sentences_and_clauses_are_cut_and_fragments_joined(passages):
+    found = Splitter().split(as_texts(["".join(passages)]))
+    assert found.texts.to_pylist() == [passage.strip() for passage in passages]
+
+
+def test_no_passage_lies_in_a_footer():
+    footer = "This message is confidential. Please delete it if it is not for you."
+    bodies = themed_documents(30).docs
+    docs = [f"{footer}\n{body}" for body in bodies]
+    found = Splitter(lines=find_recurring_lines(as_texts(docs))).split(as_texts(docs))
+    assert found.texts.to_pylist() == bodies and set(found.starts) == {len(footer) + 1}
+
+
+PIECES = [
+    "one two three",
+    "J.",
+    ". ",
+    "\n",
+    "\n \n",
+    "\u00a0",
+    "\u2029",
+    '"',
+    "太慢了",
+    "，",
+    "。",
+    "😀",
+]
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=5))
+def test_passages_are_slices_that_lose_nothing_whatever_the_batch(docs):
+    found = Splitter().split(as_texts(["before", *docs])[1:])
+    for row, doc in enumerate(docs):
+        is_own = found.documents == row
+        texts = found.texts.filter(is_own).to_pylist()
+        spans = zip(found.starts[is_own], found.ends[is_own], strict=True)
+        assert texts == [doc[start:end] for start, end in spans]
+        assert "".join("".join(texts).split()) == "".join(doc.split())
+        assert texts == Splitter().split(as_texts([doc])).texts.to_pylist()

@@ -1,0 +1,107 @@
+"""`unit="passage"`: several topics in a document."""
+
+import copy
+import zlib
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_mutual_info_score as ami
+
+from gpu_topics import BERTopic, load
+from tests.support.themes import THEMES, themed_documents
+
+SENTENCES, _, LABELS = themed_documents(600)
+# Documents of one, two and three sentences, and a blank one.
+ROWS = np.repeat(np.arange(300), np.resize([1, 2, 3], 300))
+DOCS = [
+    " ".join(f"{SENTENCES[at].capitalize()} here." for at in np.flatnonzero(row == ROWS))
+    for row in range(301)
+]
+
+
+class ThemeCounts:
+    def encode(self, texts):
+        vectors = np.zeros((len(texts), 40), np.float32)
+        for row, text in enumerate(texts):
+            for word in text.lower().replace(".", "").split():
+                vectors[row, 8 + zlib.crc32(word.encode()) % 32] += 1
+                vectors[row, :8] += [2 * (word in words.split()) for words in THEMES.values()]
+        return vectors
+
+
+def new(**arguments):
+    return BERTopic(embedding_model=ThemeCounts(), unit="passage", device="cpu", **arguments)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return new(nr_topics=4, outliers="none").fit(DOCS)
+
+
+def assert_consistent(model, docs):
+    """Against plain pandas over `mentions`."""
+    mentions = model.mentions(docs).query("Topic >= 0")
+    totals = mentions.groupby(["Row", "Topic"])["Probability"].sum().unstack()
+    main = np.array(model.topics_)
+    assert len(main) == len(model.probabilities_) == len(docs)
+    chosen = [totals.loc[row, main[row]] for row in totals.index]
+    np.testing.assert_allclose(chosen, totals.max(axis=1), rtol=1e-5)
+    counts = model.get_topic_info().set_index("Topic")["Count"]
+    assert counts.drop(-1).to_dict() == totals.count().to_dict()
+    assert counts[-1] == len(docs) - len(totals) == np.sum(main == -1)
+    assert model.get_document_info(docs)["Topic"].tolist() == model.topics_
+
+
+def test_each_sentence_is_a_mention_of_its_theme(model):
+    mentions = model.mentions(DOCS)
+    assert list(mentions) == ["Row", "Start", "End", "Text", "Topic", "Probability"]
+    assert mentions["Row"].tolist() == ROWS.tolist() and ami(LABELS, mentions["Topic"]) > 0.95
+    assert all(DOCS[m.Row][m.Start : m.End] == m.Text for m in mentions.itertuples())
+    assert model.mentions(DOCS[:9])["Topic"].tolist() == mentions["Topic"][:18].tolist()
+    assert model.transform(DOCS)[0] == model.topics_
+    assert_consistent(model, DOCS)
+
+
+def test_analyses_count_a_document_once_in_each_topic(model):
+    table = model.topics_per_class(DOCS, np.arange(301) % 2)
+    assert table.groupby("Topic")["Frequency"].sum().to_dict() == model.topic_sizes_
+    mentions = model.mentions(DOCS)
+    is_bad = np.isin(np.arange(301), mentions["Row"][mentions["Topic"] == 2])
+    stars = 4 - 2 * is_bad + np.random.default_rng(0).normal(0, 0.3, 301)
+    drivers = model.drivers(stars)
+    assert drivers.query("Direction != 'unclear'")["Topic"].tolist() == [2]
+
+
+def test_mentions_follow_edits_batches_and_a_save(model, tmp_path):
+    edited, docs = copy.copy(model), DOCS + DOCS[:50]
+    edited.set_topic_labels({3: "Last"})
+    edited.merge_topics(DOCS, [0, 1])
+    assert_consistent(edited, DOCS)
+    edited.update_topics(DOCS, topics=[(edited.topics_[0] + 1) % 3, *edited.topics_[1:]])
+    assert (
+        edited.mentions(DOCS)["Topic"][0] == edited.topics_[0] and "Last" in edited.custom_labels_
+    )
+    edited.partial_fit(DOCS[:50]).save(tmp_path)
+    loaded = load(tmp_path, embedding_model=ThemeCounts())
+    assert loaded.mentions(docs).equals(edited.mentions(docs))
+    assert_consistent(loaded, docs)
+    assert_consistent(BERTopic.merge_models([model, model]), DOCS + DOCS)
+    assert_consistent(model.at_level(-1), DOCS)
+    with pytest.raises(ValueError, match="another order"):
+        loaded.get_document_info(docs[::-1])
+
+
+def test_probabilities_and_maps_have_a_row_for_each_document(tmp_path):
+    model = new(calculate_probabilities=True).fit(DOCS)
+    assert model.probabilities_.shape == (301, model.result_.count)
+    np.testing.assert_allclose(model.transform(DOCS)[1], model.probabilities_, atol=1e-4)
+    for docs in (DOCS, DOCS[:60]):
+        figure = model.visualize_documents(docs, hide_annotations=True)
+        assert sum(len(trace.x) for trace in figure.data) == len(list(filter(None, docs)))
+        assert model.report(tmp_path / "report.html", docs).stat().st_size
+
+
+@pytest.mark.parametrize("given", [{"embeddings": np.ones((301, 4))}, {"y": np.zeros(301, int)}])
+def test_what_belongs_to_whole_documents_is_refused(given):
+    with pytest.raises(ValueError, match='does not work with unit="passage"'):
+        new().fit(DOCS, **given)
