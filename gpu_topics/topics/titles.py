@@ -19,12 +19,13 @@ from gpu_topics.topics.phrases.scoring import HOST, Nodes, make_nodes, shortlist
 from gpu_topics.topics.phrases.table import Phrases, make_entries, pack_vectors
 from gpu_topics.topics.result import NO_TITLE, Topics
 
-TEXTS_PER_TOPIC, TEXTS_PER_LEAF = 300, 8
-MOST_TEXTS, MOST_SHARE = 15_000, 0.03  # of a sample; the larger of the two holds
+SAMPLE_TEXTS, SAMPLE_SHARE = 15_000, 0.02  # the topics share the larger of the two
+TEXTS_PER_TOPIC, TEXTS_PER_LEAF = (40, 300), 8
 PHRASES_PER_LEAF, PHRASES_PER_TOPIC = 6, 24  # that a model keeps
 TERMS_PER_LEAF = 20
 DOCUMENTS_PER_VECTOR, LEAST_VECTORS = 6, 60  # so that the encoder's work stays small beside a fit's
 FALLBACK_WORDS = 5
+SEED = 0x71713  # not 0, whose numbers may have put the documents in their order
 
 
 class Sample(NamedTuple):
@@ -37,15 +38,16 @@ def sample_texts(topics: Topics, corpus: Corpus) -> Sample:
     leaves = topics.leaf_of_row[corpus.first_row]
     sizes = np.bincount(leaves, minlength=len(topics.topic_of_leaf))
     places = np.unique(topics.topic_of_leaf, return_inverse=True)[1]
-    each = min(max(MOST_TEXTS, MOST_SHARE * len(leaves)) / topics.count, TEXTS_PER_TOPIC)
-    rates = each / np.bincount(places, sizes).clip(min=1)[places]
-    rates = np.maximum(rates, TEXTS_PER_LEAF / sizes.clip(min=1))
+    room = max(SAMPLE_TEXTS, SAMPLE_SHARE * len(leaves))
+    of_topic = np.clip(room / topics.count, *TEXTS_PER_TOPIC)
+    rates = of_topic / np.bincount(places, sizes).clip(min=1)[places]
+    rates = np.maximum(rates, min(room / len(sizes), TEXTS_PER_LEAF) / sizes.clip(min=1))
     rates[0] = 0  # outliers get no title
-    positions = np.flatnonzero(np.random.default_rng(0).random(len(leaves)) < rates[leaves])
+    positions = np.flatnonzero(np.random.default_rng(SEED).random(len(leaves)) < rates[leaves])
     return Sample(positions, leaves[positions])
 
 
-def find_phrases(topics: Topics, corpus: Corpus, counter: TermCounter) -> Topics:
+def learn_phrases(topics: Topics, corpus: Corpus, counter: TermCounter) -> Topics:
     """These topics with phrases from their texts, in place of any earlier ones."""
     sample = sample_texts(topics, corpus)
     return with_phrases(topics, corpus.texts.take(sample.positions), sample.leaves, counter)
@@ -54,7 +56,7 @@ def find_phrases(topics: Topics, corpus: Corpus, counter: TermCounter) -> Topics
 def with_phrases(
     topics: Topics, texts: pa.LargeStringArray, leaves: np.ndarray, counter: TermCounter
 ) -> Topics:
-    """`find_phrases`, from the texts and the leaves of a sample."""
+    """`learn_phrases`, from the texts and the leaves of a sample."""
     texts = counter.lines.strip(texts)
     phrases = collect_phrases(texts, leaves, len(topics.topic_of_leaf), counter.settings)
     if old := topics.phrases:
@@ -117,13 +119,10 @@ def embed_phrases(topics: Topics, encode: Callable[[pa.Array], np.ndarray]) -> T
 
 
 def add_titles(topics: Topics) -> Topics:
-    """A topic or group whose documents are those that it had keeps its title.
-
-    No two topics get the same title, and a group gets a topic's only if that is its only topic.
-    """
-    known, owner_of = dict(topics.known_titles), dict[str, int]()
+    """Distinct within each level. A topic or group keeps its title while it keeps its documents."""
+    known = dict(topics.known_titles)
     for labels in _list_levels(topics):
-        marks = topics.mark_sets(labels)
+        marks, owner_of = topics.mark_sets(labels), dict[str, int]()
         ids, wanted = list(marks), []
         for row, mark in enumerate(marks.values()):
             if mark not in known or owner_of.setdefault(_fold(known[mark]), mark) != mark:

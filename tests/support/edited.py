@@ -37,6 +37,9 @@ def assert_consistent(model, docs):
     assert model.levels_[model.group_level_].tolist() == model.groups_
     assert [model.topic_groups_[topic] for topic in model.topics_] == model.groups_
     assert len(set(model.groups_) - {-1}) == topics.group_count <= topics.count
+    assert list(model.titles_) == ids and set(model.group_titles_) == set(model.groups_)
+    for titles in (model.titles_, model.group_titles_):
+        assert len(set(titles.values())) == len(titles)
 
     counts = topics.term_counts.toarray()
     for row, topic in enumerate(ids):
@@ -45,5 +48,8 @@ def assert_consistent(model, docs):
         found = dict(zip(model.vocabulary_, counts[row], strict=True))
         assert {w: found.get(w, 0) for w in WORDS} == {w: expected[w] for w in WORDS}
         assert all(found[word] for word, _ in model.get_topic(topic))
+        if topic >= 0 and len(members) > 1:
+            phrases = model.titles_[topic].lower().partition(" (")[0].split(", ")
+            assert all(any(phrase in member for member in members) for phrase in phrases)
         assert set(model.get_representative_docs(topic)) <= set(members)
         assert model.topic_labels_[topic].startswith(f"{topic}_") or not expected

@@ -9,6 +9,7 @@ import pytest
 from gpu_topics import BERTopic, embed, load
 from gpu_topics.topics.storage import ModelFileError
 from tests.support.fitted import DOCS, EMBEDDINGS, fit
+from tests.support.themes import theme_words
 from tests.support.tiny_encoder import save_tiny_encoder
 
 PRIVATE = [f"{doc} secret{chr(97 + i // 26)}{chr(97 + i % 26)}x" for i, doc in enumerate(DOCS)]
@@ -136,7 +137,10 @@ def test_a_version_1_model_opens_whole():
     model = load(VERSION_1, device="cpu")
     assert model.topics_ == expected["topics"] == model.transform(DOCS, EMBEDDINGS)[0]
     groups = {"Group": expected["info"]["Topic"]}  # its topics are also its groups
-    titles = ["Butter, saucepan", "Satellite, comet", "Fee, deposit", "Keeper, striker"]
+    titles = list(model.titles_.values())
+    for title, words in zip(titles, model.get_topics().values(), strict=True):
+        terms = title.lower().split(", ")
+        assert len(terms) == 2 and any({*terms, words[0][0]} <= theme_words(t) for t in range(4))
     titled = dict.fromkeys(["Title", "Group_title"], titles)
     assert model.get_topic_info().to_dict("list") == expected["info"] | groups | titled
     assert [len(set(labels) - {-1}) for labels in model.levels_] == expected["level_sizes"]

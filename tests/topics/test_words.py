@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
+from gpu_topics import BERTopic
 from gpu_topics.topics.words.ctfidf import inverse_frequencies, term_weights
 from gpu_topics.topics.words.mmr import select_diverse
 
@@ -52,7 +53,33 @@ def test_batched_mmr_picks_what_a_loop_picks(device, diversity, slope):
     device.memory_budget = 200_000  # several batches
     priors = slope * np.arange(15, dtype=np.float32)
     given = map(device.asarray, (words, candidates, topics))
-    picks = select_diverse(*given, 6, diversity, device, device.asarray(priors) if slope else None)
+    tiled = device.asarray(np.tile(priors, (9, 1))) if slope else None
+    picks = select_diverse(*given, 6, diversity, device, tiled)
     rows = zip(candidates, topics, strict=True)
     expected = [plain_mmr(words[row[row >= 0]], topic, 6, diversity, priors) for row, topic in rows]
     assert device.to_host(picks).tolist() == expected
+
+
+def test_name_words_are_common_and_none_is_a_form_of_another(device):
+    docs = ["card " + ("activate " if row % 2 else "activation ") + "online" for row in range(100)]
+    docs = [f"{doc} {['bank', 'branch', 'phone', 'app'][row % 4]}" for row, doc in enumerate(docs)]
+    docs[:3] = [f"{doc} gym{row}" + " hindrance" * 40 for row, doc in enumerate(docs[:3])]
+    docs += ["card fee online", "cash fee", "cash limit", "card limit"] * 25
+    labels = np.repeat([0, 1], 100)
+    embeddings = np.eye(8)[labels] + np.random.default_rng(0).normal(0, 0.1, (200, 8))
+
+    def list_words(diversity):
+        model = BERTopic(diversity=diversity, device=device, verbose=False)
+        model.fit(docs, embeddings, y=labels)
+        counts = model.result_.sum_leaves(model.result_.leaves.document_counts).toarray()[0]
+        assert counts.tolist() == [
+            sum(term in doc.split() for doc in docs[:100]) for term in model.vocabulary_
+        ]
+        words, weights = zip(*model.get_topic(0), strict=True)
+        assert list(weights) == sorted(weights, reverse=True)
+        return words
+
+    assert list_words(None)[0] == "hindrance"
+    name = list_words(0.05)[:4]
+    assert all(sum(word in doc for doc in docs[:100]) >= 5 for word in name)
+    assert len({"activate", "activation"} & set(name)) == 1

@@ -22,7 +22,7 @@ from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.editing.combining import combine_results
 from gpu_topics.topics.editing.relabelling import recount_terms, relabel_rows, relocate_leaves
 from gpu_topics.topics.result import Topics
-from gpu_topics.topics.titles import find_phrases
+from gpu_topics.topics.titles import learn_phrases
 
 
 def choose_counter(
@@ -88,7 +88,7 @@ def revise_topics(
         is_dropped = low_memory and vectors is None
         memory = None if is_dropped else FitMemory(texts, corpus, counts.matrix, near, vectors)
     if is_relabelled or memory is not state.memory or memory is None:
-        topics = find_phrases(recount_terms(topics, corpus, counts, device), corpus, counter)
+        topics = learn_phrases(recount_terms(topics, corpus, counts, device), corpus, counter)
     return replace(state.with_edit(topics), counter=counter, memory=memory)
 
 

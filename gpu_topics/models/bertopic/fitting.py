@@ -31,7 +31,7 @@ from gpu_topics.topics.editing.novelty import Comparison
 from gpu_topics.topics.editing.unassigned import add_outlier_rows
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, cut_topics
-from gpu_topics.topics.titles import embed_phrases, find_phrases
+from gpu_topics.topics.titles import embed_phrases, learn_phrases
 
 
 def fit_here(
@@ -85,7 +85,7 @@ def fit_here(
     )
     counter = replace(counter, lines=lines)
     with timer("titles"):
-        topics = find_phrases(topics, corpus, counter)
+        topics = learn_phrases(topics, corpus, counter)
     vectors = corpus.spread_to_rows(findings.vectors) if plan.calculate_probabilities else None
     state = FittedBertopic(
         topics=topics,

@@ -14,7 +14,7 @@ from gpu_topics.terms import TermCounts
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.assembly import Geometry, assemble_topics, best_examples, sum_terms
 from gpu_topics.topics.result import Topics
-from gpu_topics.topics.titles import find_phrases
+from gpu_topics.topics.titles import learn_phrases
 from gpu_topics.topics.words.choice import WordSettings, with_weights
 
 WEIGHTS_PER_TOPIC = 1000
@@ -58,7 +58,7 @@ def summarize(
     texts = corpus.texts.take(geometry.example_texts)
     topics = assemble_topics(corpus, terms, texts, assignment, topic_of_leaf, geometry, ties, None)
     if not corpus.texts.null_count:  # else the model was given a matrix
-        topics = find_phrases(topics, corpus, counter)
+        topics = learn_phrases(topics, corpus, counter)
     return with_weights(topics, weights[topics.ids + 1], WordSettings(word_count), device)
 
 

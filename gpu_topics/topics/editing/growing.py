@@ -32,7 +32,7 @@ from gpu_topics.topics.editing.leaves import (
 from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, number_by_size
-from gpu_topics.topics.titles import find_phrases
+from gpu_topics.topics.titles import learn_phrases
 
 VOCABULARY_ROOM = 500_000  # terms that batches may grow a smaller vocabulary to
 
@@ -80,7 +80,7 @@ def add_batch(
         corpus, source, sample, find_leaves, count_terms, Guidance(), LEAVES_ONLY, device, timer
     ).topics
     with timer("titles"):
-        batch = find_phrases(batch, corpus, counter)
+        batch = learn_phrases(batch, corpus, counter)
     with timer("terms"):
         both = landmarks_of(batch)
         batch = replace(batch, landmarks=both.take(np.arange(len(old.leaves), len(both.leaves))))

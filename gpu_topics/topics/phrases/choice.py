@@ -8,14 +8,22 @@ import pyarrow.compute as pc
 
 from gpu_topics.corpus.chunks import number_strings
 from gpu_topics.runtime.arrays import batches, normalized
-from gpu_topics.topics.phrases.scoring import HOST, Nodes, Shortlist, share_words, shortlist_phrases
+from gpu_topics.topics.phrases.scoring import (
+    HOST,
+    LONE_WORD_COST,
+    Nodes,
+    Shortlist,
+    share_words,
+    shortlist_phrases,
+)
 from gpu_topics.topics.phrases.table import Phrases
 from gpu_topics.topics.phrases.tokens import NEGATED
 
 PLACES = 15  # phrases on a node's shortlist
 MOST_WORDS = 4  # in a title of two phrases, besides function words
 STEM_LETTERS = 5
-PAIR_COST, COVERED_PAIR_COST = 0.1, 0.4
+PAIR_COST, COVERED_PAIR_COST = 0.1, 0.9
+UNCOVERED_BONUS = 0.3  # for adding a phrase to a lone word
 ENCODER_WEIGHT, SIBLING_WEIGHT = 4.0, 0.7
 ENCODER_PAIR_COST = 0.05
 IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
@@ -33,7 +41,11 @@ def rank_titles(
 
     def spell(chosen: np.ndarray, scores: np.ndarray) -> Iterator[list[str]]:
         for at in np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()].tolist():
-            yield [spellings[chosen[place]] for place in dict.fromkeys(divmod(at, PLACES))]
+            first, second = (spellings[chosen[place]] for place in divmod(at, PLACES))
+            if first == second:
+                yield [first]
+            elif first.lower() not in second.lower() and second.lower() not in first.lower():
+                yield [first, second]
 
     ranked = []
     width = 4 * PLACES * (nodes.directions.shape[1] + PLACES * words.shape[1] ** 2)
@@ -62,9 +74,11 @@ def _score_pairs(shortlist: Shortlist, stems: np.ndarray) -> np.ndarray:
 
     A second phrase is the less needed, the more of the node its best word covers.
     """
-    first, second = shortlist.scores[:, :, None], shortlist.scores[:, None, :]
-    scores = first + second - (PAIR_COST + COVERED_PAIR_COST * shortlist.coverage)[:, None, None]
     lengths = (stems >= 0).sum(axis=2)
+    paired = shortlist.scores + LONE_WORD_COST * (lengths == 1)  # it is alone no longer
+    first, second = paired[:, :, None], paired[:, None, :]
+    scores = first + second - (PAIR_COST + COVERED_PAIR_COST * shortlist.coverage)[:, None, None]
+    scores += UNCOVERED_BONUS * ((lengths == 1) * (1 - shortlist.coverage[:, None]))[:, :, None]
     is_long = lengths[:, :, None] + lengths[:, None, :] > MOST_WORDS
     scores[is_long | (first < second) | share_words(stems[:, :, None], stems[:, None])] = -np.inf
     scores[:, np.arange(PLACES), np.arange(PLACES)] = shortlist.scores

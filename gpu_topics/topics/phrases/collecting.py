@@ -3,16 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
-from gpu_topics.corpus.chunks import offsets_of
-from gpu_topics.runtime.arrays import best_in_group, membership, owners
+from gpu_topics.corpus.chunks import Chunks, offsets_of
+from gpu_topics.runtime.arrays import best_in_group, group_totals, membership, owners
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
-from gpu_topics.topics.phrases.table import UNSPACED, Phrases, make_entries
+from gpu_topics.terms.segmenters import UNSPACED
+from gpu_topics.terms.strings import join_sequences, matches
+from gpu_topics.topics.phrases.table import Phrases, make_entries
 from gpu_topics.topics.phrases.tokens import (
+    BREAK,
     FILLER,
     NEGATION,
     NUMBER,
@@ -24,9 +28,11 @@ from gpu_topics.topics.phrases.tokens import (
     read_tokens,
 )
 
-CHARACTERS = 500  # from the start of each text
+CHARACTERS = 400  # from the start of each text
 MOST_TOKENS, MOST_WORDS, MOST_FILLERS = 6, 4, 2
-FILLER_COST, FRAGMENT_COST = 0.08, 0.8
+FILLER_COSTS, FRAGMENT_COST = np.array([0, 0.1, 0.3]), 0.8
+TAG_COST, TAG_SHARE = 0.6, 0.8  # for a word that nearly always stands alone, as "(photo)" does
+SHORT_COST = 0.25  # for one ideograph, or two letters
 FIXED_SHARE, LEAST_FIXED = 0.6, 3  # of a phrase's uses, with one and the same continuation
 
 
@@ -55,22 +61,23 @@ def collect_phrases(
     uses, words = _find_uses(tokens), tokens.words
     counts = count_texts(uses.starts, uses.phrases, uses.phrases.max(initial=0) + 1)
     shared = np.flatnonzero(np.bincount(counts.indices, counts.data) > 1)
+    word_counts = count_texts(owners(words.offsets, Device()), words.ids, len(words.distinct))
+    shared_words = np.flatnonzero(np.bincount(word_counts.indices, word_counts.data) > 1)
     return Phrases(
         np.bincount(leaves[leaves >= 0], minlength=leaf_count),
         _describe_phrases(tokens, uses, shared),
         counts[:, shared],
-        words.distinct,
-        count_texts(owners(words.offsets, Device()), words.ids, len(words.distinct)),
+        words.distinct.take(shared_words),
+        word_counts[:, shared_words],
     )
 
 
 def _find_originals(tokens: Tokens, count: int) -> np.ndarray:
-    """The first of each set of texts that differ only in case, punctuation and numbers."""
-    places = np.flatnonzero(tokens.kinds >= FILLER)
-    marks = np.random.default_rng(0).integers(2**63, size=len(tokens.forms), dtype=np.uint64)
-    own = marks[tokens.plain_ids[places]]
-    sums = np.zeros(count, np.uint64)
-    np.add.at(sums, tokens.texts[places], own)
+    """The first of each set of texts that differ only in case, spacing and punctuation."""
+    places = np.flatnonzero(matches(tokens.forms, r"[\pL\pN]")[tokens.ids])
+    texts, ids = tokens.texts[places], tokens.plain_ids[places].astype(np.int64)
+    steps = np.arange(len(places)) - np.searchsorted(texts, texts)
+    sums = group_totals(pd.util.hash_array(steps << 32 | ids), texts, count, Device())
     is_first = np.zeros(count, bool)
     is_first[np.unique(sums, return_index=True)[1]] = True
     return is_first
@@ -82,7 +89,7 @@ def _find_uses(tokens: Tokens) -> Uses:
     words, fillers = offsets_of(kinds == WORD), _count_fillers(tokens)
     may_stand, may_end = (kinds >= FILLER) | is_tied, (kinds == WORD) | is_tied
     may_end &= ~precedes(is_tied)
-    starts = np.flatnonzero((kinds >= NEGATION) & ~is_tied)
+    starts = np.flatnonzero(((kinds >= NEGATION) | precedes(is_tied)) & ~is_tied)
     runs, hashes = np.zeros(len(starts), np.int32), np.zeros(len(starts), np.uint64)
     found, known = [], 0
     for length in range(1, MOST_TOKENS + 1):
@@ -117,10 +124,17 @@ def _describe_phrases(tokens: Tokens, uses: Uses, phrases: np.ndarray) -> pa.Tab
     spaced = _join_runs(tokens.forms, tokens.ids, starts, ends)
     fillers = _count_fillers(tokens)
     wholeness = _measure_wholeness(tokens, uses, -1) * _measure_wholeness(tokens, uses, 1)
+    costs = FILLER_COSTS[fillers[ends] - fillers[starts]] + FRAGMENT_COST * (1 - wholeness[phrases])
+    is_break = tokens.kinds == BREAK
+    is_tag = (follows(is_break)[uses.starts] & is_break[uses.ends]) & (uses.ends == uses.starts + 1)
+    tags = (
+        np.bincount(uses.phrases, is_tag)[phrases] > TAG_SHARE * np.bincount(uses.phrases)[phrases]
+    )
+    costs += TAG_COST * tags
     return make_entries(
-        pc.replace_substring_regex(spaced, f" ?({UNSPACED}) ?", r"\1"),
+        pc.replace_substring_regex(spaced, f" ?([{UNSPACED}]) ?", r"\1"),
         _join_runs(words.distinct, words.ids, words.offsets[starts], words.offsets[ends]),
-        FILLER_COST * (fillers[ends] - fillers[starts]) + FRAGMENT_COST * (1 - wholeness[phrases]),
+        costs + SHORT_COST * matches(spaced, "^(?:.|[[:ascii:]]{2})$"),
     )
 
 
@@ -150,5 +164,4 @@ def _join_runs(
 ) -> pa.Array:
     offsets = offsets_of(ends - starts)
     places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
-    lists = pa.LargeListArray.from_arrays(offsets, strings.take(ids[places]))
-    return pc.binary_join(lists, pa.scalar(" ", strings.type))
+    return join_sequences(Chunks(strings, ids[places], offsets))

@@ -13,10 +13,10 @@ from gpu_topics.topics.phrases.tokens import number_pairs
 HOST = Device()  # the tables are small
 SIBLINGS, SIBLING_WEIGHT = 3, 0.5
 SMOOTHING = 0.01  # added to the others' share, so that a rare word has no great contrast
-SHARE_POWER = 0.6
-WORD_COST, LONE_WORD_COST, RARITY_COST = 0.2, 0.3, 0.18
-ONE_TEXT_COST = 1.0  # for a phrase that only one of the node's own texts has
-DISCOUNT = 0.8
+SHARE_POWER = 0.5
+WORD_COST, LONE_WORD_COST = 0.2, 0.4
+RARE_WORD_COST, RARE_PHRASE_COST = 0.2, 0.15
+DISCOUNT = 0.8  # off each count: the best of many small counts is partly luck
 
 
 class Nodes(NamedTuple):
@@ -50,6 +50,7 @@ def make_nodes(members: csr_matrix, leaf_sizes: np.ndarray, leaf_centers: np.nda
 def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: int) -> Shortlist:
     """Each node's best phrases, no two with the same words. `words` is `phrases.list_words()`.
 
+    Only a phrase that two of the node's texts have is among them.
     A phrase gains what its words gain, and pays for each word, and for being rare in the node.
     Every third place is for a phrase that shares no word with the first.
     """
@@ -58,22 +59,26 @@ def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: 
     sizes = nodes.members @ weights
     to_shares = diags(1 / sizes.clip(min=1)) @ nodes.members
     to_shares = to_shares @ diags(weights / phrases.sampled.clip(min=1))
-    gains, coverage = _weigh_words((to_shares @ phrases.word_counts).tocsr(), sizes, nodes.siblings)
+    word_shares = (to_shares @ phrases.word_counts).sorted_indices()
+    gains, coverage = _weigh_words(word_shares, sizes, nodes.siblings)
 
     texts = (nodes.members @ phrases.counts).sorted_indices()
-    rows, columns = owners(texts.indptr, HOST), texts.indices
-    # The best of many small counts is partly luck.
-    shares = _pick(to_shares @ phrases.counts, rows, columns) * (1 - DISCOUNT / texts.data)
+    shared = np.flatnonzero(texts.data > 1)
+    rows, columns = owners(texts.indptr, HOST)[shared], texts.indices[shared]
+    shares = _pick(to_shares @ phrases.counts, rows, columns) * (1 - DISCOUNT / texts.data[shared])
     own = words[columns]
     families = rows
     for column in own.T:
         families = number_pairs(families, column + 1)
-    is_word, gain = own >= 0, np.zeros(own.shape)
-    gain[is_word] = _pick(gains, rows[np.nonzero(is_word)[0]], own[is_word]) - WORD_COST
+    is_word, gain, rarest = own >= 0, np.zeros(own.shape), np.ones(own.shape)
+    places = rows[np.nonzero(is_word)[0]], own[is_word]
+    gain[is_word], rarest[is_word] = _pick(gains, *places) - WORD_COST, _pick(word_shares, *places)
     # "Change my PIN" is as common as all phrases with these words, and as its own spelling.
     usage = np.sqrt(shares * np.bincount(families, shares)[families])
-    scores = gain.sum(axis=1) + RARITY_COST * np.log(usage / coverage[rows].clip(min=usage))
-    scores -= LONE_WORD_COST * (is_word.sum(axis=1) == 1) + ONE_TEXT_COST * (texts.data < 2)
+    rarest = rarest.min(axis=1).clip(min=usage)
+    scores = gain.sum(axis=1) + RARE_PHRASE_COST * np.log(usage / rarest)
+    scores += RARE_WORD_COST * np.log(rarest / coverage[rows].clip(min=rarest))
+    scores -= LONE_WORD_COST * (is_word.sum(axis=1) == 1)
     scores -= phrases.get_column("cost").to_numpy()[columns]
 
     def find_top(entries: np.ndarray, places: int) -> np.ndarray:
@@ -116,4 +121,5 @@ def _weigh_words(
 
 
 def _pick(matrix: csr_matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return np.asarray(matrix.sorted_indices()[rows, columns]).ravel() if len(rows) else np.zeros(0)
+    matrix.sort_indices()  # for a binary search
+    return np.asarray(matrix[rows, columns]).ravel() if len(rows) else np.zeros(0)

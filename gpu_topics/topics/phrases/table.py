@@ -10,8 +10,6 @@ from scipy.sparse import csr_matrix, vstack
 from gpu_topics.corpus.chunks import number_strings, offsets_of, split_chunks, string_buffers
 from gpu_topics.runtime.arrays import membership
 
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-
 
 class Phrases(NamedTuple):
     """The counts are of distinct texts, among a sample of each leaf's.
@@ -53,7 +51,9 @@ class Phrases(NamedTuple):
     def list_words(self) -> np.ndarray:
         """(phrases + 1, places): each one's distinct words, padded with -1. The last has none."""
         keys = split_chunks(self.get_column("key"))
-        ids = np.append(pc.index_in(keys.distinct, self.words).to_numpy()[keys.ids], -1)
+        ids = np.append(
+            pc.index_in(keys.distinct, self.words).fill_null(-1).to_numpy()[keys.ids], -1
+        )
         offsets = np.append(keys.offsets, keys.offsets[-1])
         places = offsets[:-1, None] + np.arange(np.diff(offsets).max(initial=1))
         words = np.sort(ids[np.where(places < offsets[1:, None], places, -1)])

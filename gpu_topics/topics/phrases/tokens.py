@@ -1,6 +1,6 @@
 """Texts as runs of tokens that keep their case, their function words and their punctuation."""
 
-from collections.abc import Iterable
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.corpus.chunks import Chunks, expand, number_strings, offsets_of, split_chunks
+from gpu_topics.corpus.chunks import Chunks, number_strings, offsets_of, split_chunks
 from gpu_topics.runtime.arrays import best_in_group, owners
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import (
@@ -19,6 +19,17 @@ from gpu_topics.terms import (
     split_words,
 )
 from gpu_topics.terms.keys import term_keys
+from gpu_topics.terms.names import find_names
+from gpu_topics.terms.segmenters import UNSPACED
+from gpu_topics.terms.strings import (
+    Strings,
+    compose,
+    is_listed,
+    matches,
+    put_strings,
+    replace_all,
+    to_strings,
+)
 
 BREAK, NUMBER, FILLER, NEGATION, WORD = range(5)  # a filler is a function word
 NEGATED = "¬"  # starts the key of a word that is negated
@@ -29,13 +40,13 @@ LETTERS = r"^[\pL\pM]+(?:['’]\pL+)?$"
 PARTICLE = r"^(?:\pL{1,3}|\d{1,4})$"
 LEAST_USES = 5  # of a word, before its habits are judged
 UNIT_SHARE = 0.6  # of its uses, in which a unit follows a number
-PARTICLE_SHARE, CLOSING_SHARE = 0.4, 0.08
+PARTICLE_SHARE, CLOSING_SHARE, LED_SHARE = 0.4, 0.08, 0.6
 
 
 class Tokens(NamedTuple):
     """The arrays have an entry for each token of all texts. Every text ends in a break."""
 
-    forms: pa.LargeStringArray  # distinct, as written
+    forms: Strings  # distinct, as written
     ids: np.ndarray  # in `forms`
     plain_ids: np.ndarray  # the same for forms that differ only in case
     texts: np.ndarray
@@ -45,30 +56,52 @@ class Tokens(NamedTuple):
     words: Chunks  # the keys of the words in each token
 
 
-def read_tokens(texts: pa.LargeStringArray, settings: TermSettings) -> Tokens:
+def read_tokens(texts: Strings, settings: TermSettings) -> Tokens:
     """`settings` decide which tokens are words, and which words are one."""
-    forms, ids, offsets = _split_tokens(texts, settings)
-    text_of_token = owners(offsets, Device())
-    words, kind_of_form = _classify_forms(forms, settings)
-    plain_of_form = number_strings(pc.utf8_lower(forms))[0]
-    plain_ids = plain_of_form[ids]
-    kinds = _mark_units(plain_ids, kind_of_form[ids])
+    # Our own word rules apply even where the terms follow a user's pattern or stop words, since
+    # those need not tell function words.
+    ours = replace(settings, ngram_range=(1, 1), token_pattern=None, lowercase=True)
+    ours = replace(ours, stop_words=None, extra_stop_words=())
+    banned = {*settings.extra_stop_words, *list_stop_words(settings) - list_stop_words(ours)}
+    tokens = _split_tokens(texts, banned, ours)
+    words, kinds = _classify_forms(tokens.distinct, banned, ours)
+    lower = pc.utf8_lower(tokens.distinct)
 
-    is_lower = _to_mask(pc.equal(forms, pc.utf8_lower(forms)))
+    # A name such as "US" is another form than the stop word that it looks like.
+    places, names = find_names(tokens, ours)
+    forms, ids, offsets = put_strings(tokens, places, names)
+    names = forms[len(lower) :]
+    words = Chunks(
+        pa.concat_arrays([words.distinct, names]),
+        np.append(words.ids, len(words.distinct) + np.arange(len(names), dtype=np.int32)),
+        np.append(words.offsets, words.offsets[-1] + 1 + np.arange(len(names))),
+    )
+    is_banned = is_listed(pc.utf8_lower(names), map(str.lower, banned))
+    kinds = np.append(kinds, np.where(is_banned, BREAK, WORD).astype(np.int8))
+    plain_of_form = number_strings(pa.concat_arrays([lower, names]))[0]
+    plain_ids, text_of_token = plain_of_form[ids], owners(offsets, Device())
+    kinds = _mark_units(plain_ids, kinds[ids])
+
+    is_lower = np.array(pc.equal(forms, pc.utf8_lower(forms)))
     has_own_case = is_lower[ids] | ~_find_forced_capitals(forms, ids, kinds, text_of_token)
     # Capitals are often for emphasis, so lower case counts double.
-    votes = np.bincount(ids, np.where(has_own_case, 1, 0.01)) * (1 + is_lower)
+    votes = np.bincount(ids, np.where(has_own_case, 1, 0.01), len(forms)) * (1 + is_lower)
     usual = best_in_group(votes, np.arange(len(forms)), plain_of_form, len(forms), Device())
 
+    # A long word that is only ever shouted is no acronym.
+    is_shouted = (votes < 1) & matches(forms, r"^\p{Lu}{5,}$")
+    forms = pc.if_else(is_shouted, pc.utf8_lower(forms), forms)
+
     is_negated, is_tied = _tie_negations(kinds)
-    is_tied |= _find_particles(plain_ids, kinds, _match(forms, PARTICLE)[ids])
+    is_tied |= _find_particles(plain_ids, kinds, matches(forms, PARTICLE)[ids])
+    is_tied |= _find_led_words(plain_ids, kinds)
+    words = compose(Chunks(forms, ids[kinds == WORD], offsets_of(kinds == WORD)), words)
+    words.ids[words.offsets[:-1][is_negated]] += len(words.distinct)
     keys = pa.concat_arrays([words.distinct, pc.utf8_replace_slice(words.distinct, 0, 0, NEGATED)])
-    is_word = kinds == WORD
-    key_ids, starts = expand(Chunks(forms, ids[is_word], offsets_of(is_word)), *words[1:])
-    key_ids[starts[:-1][is_negated]] += len(words.distinct)
+    key_ids, firsts = number_strings(keys)
+    words = Chunks(keys.take(firsts), key_ids[words.ids], words.offsets)
     ids = np.where(has_own_case, ids, usual[plain_ids])
-    token_words = Chunks(keys, key_ids, starts)
-    return Tokens(forms, ids, plain_ids, text_of_token, kinds, has_own_case, is_tied, token_words)
+    return Tokens(forms, ids, plain_ids, text_of_token, kinds, has_own_case, is_tied, words)
 
 
 def follows(is_marked: np.ndarray, steps: int = 1) -> np.ndarray:
@@ -85,41 +118,35 @@ def number_pairs(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return pc.dictionary_encode(firsts.astype(np.int64) << 32 | seconds).indices.to_numpy()
 
 
-def _split_tokens(texts: pa.LargeStringArray, settings: TermSettings) -> Chunks:
-    lines = pc.replace_substring(pc.utf8_replace_slice(texts, 2**31, 2**31, STOP), "\n", STOP)
-    chunks = split_chunks(lines)
+def _split_tokens(texts: Strings, banned: set[str], settings: TermSettings) -> Chunks:
+    """A line's end, and a banned entry that may be several tokens, become a break."""
+    longer = sorted(entry for entry in banned if re.search(f"[ {UNSPACED}].|.[{UNSPACED}]", entry))
+    breaks = "|".join(["(?i)\n", *(r"\b" * e[0].isascii() + re.escape(e) for e in longer)])
+    lines = replace_all(texts, [(r"\r?\n(\p{Ll})", r" \1"), (breaks, STOP)])  # after unwrapping
+    chunks = split_chunks(pc.utf8_replace_slice(lines, 2**31, 2**31, STOP))
     spaced = space_words(chunks.distinct, settings)
-    tokens = split_chunks(pc.replace_substring_regex(spaced, TOKEN, r" \0 "))
-    return Chunks(tokens.distinct, *expand(chunks, tokens.ids, tokens.offsets))
+    return compose(chunks, split_chunks(pc.replace_substring_regex(spaced, TOKEN, r" \0 ")))
 
 
 def _classify_forms(
-    forms: pa.LargeStringArray, settings: TermSettings
+    forms: Strings, banned: set[str], settings: TermSettings
 ) -> tuple[Chunks, np.ndarray]:
-    """The keys of each form's words, and its kind.
-
-    Our own word rules apply even where the terms follow a user's pattern or stop words, since
-    those need not tell function words. The user's other stop words are in no title.
-    """
-    ours = replace(settings, ngram_range=(1, 1), stop_words=None, token_pattern=None)
-    ours = replace(ours, lowercase=True)
-    found = split_words(pc.replace_substring(forms, "-", " "), ours)
-    keys = term_keys(found.distinct, ours)
-    key_of_word, firsts = number_strings(keys)
-
-    def listed(words: Iterable[str]) -> np.ndarray:
-        return _to_mask(pc.is_in(pc.utf8_lower(forms), pa.array(words, forms.type)))
-
-    banned = list_stop_words(settings) - list_stop_words(TermSettings(settings.languages))
+    """The keys of each form's words, and its kind."""
+    words = split_words(pc.replace_substring(forms, "-", " "), settings)
+    keys = pc.replace_substring(term_keys(words.distinct, settings), " ", "_")
+    lower, banned_words = pc.utf8_lower(forms), to_strings(map(str.lower, banned))
+    is_banned = np.array(pc.is_in(keys, term_keys(banned_words, settings)))[words.ids]
     conditions = {
-        BREAK: _match(forms, "[@:/_=]") | listed(banned),
-        NEGATION: _match(forms, "(?i)n['’]t$") | listed(list_negations(settings.languages)),
-        WORD: np.diff(found.offsets) > 0,
-        FILLER: _match(forms, LETTERS),
-        NUMBER: _match(forms, r"^\.?\d"),
+        BREAK: matches(forms, "[@:/=]|_.*_")
+        | np.array(pc.is_in(lower, banned_words))
+        | (np.diff(offsets_of(is_banned)[words.offsets]) > 0),
+        NEGATION: matches(lower, "n['’]t$") | is_listed(lower, list_negations(settings.languages)),
+        WORD: np.diff(words.offsets) > 0,
+        FILLER: matches(forms, LETTERS),
+        NUMBER: matches(forms, r"^\.?\d"),
     }
-    kinds = np.select(list(conditions.values()), list(conditions), BREAK).astype(np.int8)
-    return Chunks(keys.take(firsts), key_of_word[found.ids], found.offsets), kinds
+    kinds = np.select(list(conditions.values()), list(conditions), BREAK)
+    return words._replace(distinct=keys), kinds.astype(np.int8)
 
 
 def _mark_units(plain_ids: np.ndarray, kinds: np.ndarray) -> np.ndarray:
@@ -133,12 +160,12 @@ def _mark_units(plain_ids: np.ndarray, kinds: np.ndarray) -> np.ndarray:
 
 
 def _find_forced_capitals(
-    forms: pa.LargeStringArray, ids: np.ndarray, kinds: np.ndarray, texts: np.ndarray
+    forms: Strings, ids: np.ndarray, kinds: np.ndarray, texts: np.ndarray
 ) -> np.ndarray:
     """Where capitals say nothing: after punctuation, in a run of them, and in a headline."""
     is_word = kinds == WORD
     is_upper, is_title = (
-        _to_mask(is_cased(forms))[ids] for is_cased in (pc.utf8_is_upper, pc.utf8_is_title)
+        np.array(is_cased(forms))[ids] for is_cased in (pc.utf8_is_upper, pc.utf8_is_title)
     )
     runs = np.cumsum(is_word & ~is_upper)
     is_shouted = is_upper & (np.bincount(runs, is_word & is_upper) >= 3)[runs]
@@ -175,9 +202,15 @@ def _find_particles(plain_ids: np.ndarray, kinds: np.ndarray, is_short: np.ndarr
     return is_particle
 
 
-def _match(forms: pa.LargeStringArray, pattern: str) -> np.ndarray:
-    return _to_mask(pc.match_substring_regex(forms, pattern))
+def _find_led_words(plain_ids: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Words that belong to the filler before them, as in "how long".
 
-
-def _to_mask(values: pa.BooleanArray) -> np.ndarray:
-    return values.to_numpy(zero_copy_only=False)
+    Unlike an article, such a filler stands before few other words.
+    """
+    places = np.flatnonzero((kinds == WORD) & follows(kinds == FILLER))
+    fillers, words = plain_ids[places - 1], plain_ids[places]
+    pairs = number_pairs(fillers, words)
+    most = np.maximum(np.bincount(fillers)[fillers], np.bincount(plain_ids)[words])
+    is_led = np.zeros(len(kinds), bool)
+    is_led[places] = np.bincount(pairs)[pairs] >= np.maximum(LED_SHARE * most, LEAST_USES)
+    return is_led

@@ -4,18 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
 from gpu_topics.runtime.arrays import owners, top_in_group
 from gpu_topics.runtime.device import Array, Device
-from gpu_topics.topics.result import Topics, Words
+from gpu_topics.topics.result import NAME_WORDS, Topics, Words
 from gpu_topics.topics.titles import add_titles
 from gpu_topics.topics.words.ctfidf import inverse_frequencies, term_weights
 from gpu_topics.topics.words.mmr import select_diverse
 
 CANDIDATES_PER_WORD = 3
+SHORTEST_STEM, LONGEST_STEM = 4, 10
+COMMON_SHARE = 0.05  # of a topic's documents, which a word of its name is in
 # Cosines alone trade a topic's frequent words for rare ones, so the c-TF-IDF rank counts too.
 RANK_PENALTY, RANK_OFFSET = 0.06, 3
+SHARE_BONUS = 0.1  # likewise, for a word that all of the topic's documents have
 
 
 @dataclass(frozen=True)
@@ -62,25 +66,73 @@ def with_weights(
     if settings.diversity is None or not weights.nnz:
         entries = top_entries(weights, settings.count, device)
     else:
-        entries = top_entries(weights, CANDIDATES_PER_WORD * settings.count, device)
-        is_word = entries >= 0
-        terms, rows = np.unique(weights.indices[entries[is_word]], return_inverse=True)
-        candidates = np.full(entries.shape, -1)
-        candidates[is_word] = rows
-        priors = -RANK_PENALTY * np.log(np.arange(entries.shape[1]) + RANK_OFFSET)
-        picks = select_diverse(
-            document_means(topics, terms, device),
-            device.asarray(candidates),
-            device.asarray(topics.centers),
-            settings.count,
-            settings.diversity,
-            device,
-            device.asarray(priors, np.float32),
-        )
-        picks = np.sort(device.to_host(picks), axis=1)  # back in the order of their weights
-        entries = np.where(picks >= 0, np.take_along_axis(entries, picks, axis=1), -1)
+        entries = _choose_common_words(topics, weights, settings, device)
     words = dict(zip(topics.ids.tolist(), spell(topics.vocabulary, weights, entries), strict=True))
     return add_titles(replace(topics, weights=weights, words=words, aspects={}))
+
+
+def _choose_common_words(
+    topics: Topics, weights: csr_matrix, settings: WordSettings, device: Device
+) -> np.ndarray:
+    """As `top_entries`, but MMR picks among the candidates that are common in their topic.
+
+    Rare ones only fill the places that are left, and never stand before a word of the name.
+    """
+    count, width = settings.count, CANDIDATES_PER_WORD * settings.count
+    entries = top_entries(weights, width + count, device)
+    rows, ranks = np.nonzero(entries[:, :width] >= 0)
+    terms = weights.indices[entries[rows, ranks]]
+    documents = np.asarray(topics.sum_leaves(topics.leaves.document_counts)[rows, terms]).ravel()
+    is_common = documents >= np.maximum(COMMON_SHARE * topics.sizes[rows], 2)
+    is_common &= ~_find_repeats(topics.vocabulary, terms, rows)
+    if settings.multipliers is not None:
+        is_common |= settings.multipliers[terms] > 1
+    candidates = np.full(entries.shape, -1)
+    terms, candidates[rows[is_common], ranks[is_common]] = np.unique(
+        terms[is_common], return_inverse=True
+    )
+    picks = np.full((len(entries), count), -1)
+    if len(terms):
+        assert settings.diversity is not None
+        priors = np.zeros(entries.shape)
+        priors[rows, ranks] = SHARE_BONUS * documents / topics.sizes[rows].clip(min=1)
+        priors -= RANK_PENALTY * np.log(np.arange(entries.shape[1]) + RANK_OFFSET)
+        picks = device.to_host(
+            select_diverse(
+                document_means(topics, terms, device),
+                device.asarray(candidates),
+                device.asarray(topics.centers),
+                count,
+                settings.diversity,
+                device,
+                device.asarray(priors, np.float32),
+            )
+        )
+    is_picked = np.zeros(entries.shape, bool)
+    is_picked[np.nonzero(picks >= 0)[0], picks[picks >= 0]] = True
+    picked = is_picked.cumsum(axis=1)
+    may_fill = ~is_picked & (picked >= np.minimum(picked[:, -1:], NAME_WORDS))
+    is_picked |= may_fill & (may_fill.cumsum(axis=1) <= count - picked[:, -1:])
+    # In the order of their weights.
+    order = np.argsort(~is_picked, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(np.where(is_picked, entries, -1), order, axis=1)
+
+
+def _find_repeats(vocabulary: pa.Array, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which candidates are another form of an earlier one of their row.
+
+    "activation" is one of "activate": it starts with all of it but for a last letter.
+    """
+    words = vocabulary.take(terms)
+    is_plain = np.array(pc.utf8_is_alpha(words))
+    lengths, is_repeat = pc.utf8_length(words).to_numpy(), np.zeros(len(terms), bool)
+    for size in range(SHORTEST_STEM, LONGEST_STEM + 1):
+        at = np.flatnonzero(is_plain & (lengths >= size))
+        stems = pc.utf8_slice_codeunits(words.take(at), 0, size).dictionary_encode().indices
+        _, firsts, sets = np.unique(rows[at] << 32 | stems.to_numpy(), True, True)
+        has_stem = np.bincount(sets, lengths[at] <= size + 1)[sets] > 0
+        is_repeat[at] |= has_stem & (firsts[sets] < np.arange(len(at)))
+    return is_repeat
 
 
 def top_entries(weights: csr_matrix, count: int, device: Device) -> np.ndarray:

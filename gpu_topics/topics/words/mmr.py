@@ -22,7 +22,7 @@ def select_diverse(
 
     Args:
         candidates: (topics, candidates) rows of `word_vectors`, padded with -1.
-        priors: For each column of `candidates`, a number to add to cos(word, topic).
+        priors: For each entry of `candidates`, a number to add to cos(word, topic).
 
     Returns:
         (topics, count) columns of `candidates` in the order picked, padded with -1.
@@ -38,7 +38,7 @@ def select_diverse(
         vectors = words[xp.maximum(candidates[part], 0)]
         relevance = (vectors @ topics[part, :, None])[:, :, 0]
         if priors is not None:
-            relevance = relevance + priors
+            relevance = relevance + priors[part]
         likeness = vectors @ vectors.transpose(0, 2, 1)
         rows = xp.arange(len(vectors))
         overlap = xp.full(relevance.shape, -1, np.float32)
