@@ -81,7 +81,7 @@ def languages(option: str | None) -> str | list[str] | None:
 
 def read_words(options: list[str] | None) -> list[str] | None:
     """Each option holds entries between commas, or names a file that does, or has one a line."""
-    words = []
+    words: list[str] = []
     for option in options or ():
         if option.lower().endswith(".txt"):
             with Source(Path(option).expanduser(), ReadOptions()).open_text() as stream:
