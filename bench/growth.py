@@ -21,7 +21,7 @@ from bench.synthetic import grow_texts
 from bench.tables import markdown
 from gpu_topics.clustering.cluster import SpanningTree, condense, select_clusters
 from gpu_topics.clustering.discovery import DiscoverySettings
-from gpu_topics.clustering.levels.merging import merge_order
+from gpu_topics.clustering.levels import LeafSets, find_groups, find_themes, merge_order
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.embedding.tokens import ChunkTokenizer, bare_copy
 from gpu_topics.runtime.progress import StageTimer
@@ -46,11 +46,13 @@ def host_work(texts: object, tokenizer: ChunkTokenizer, count: int) -> dict[str,
     rows = np.arange(LEAVES).repeat(TIES_PER_LEAF)
     columns = (rows + rng.integers(60, size=len(rows))) % LEAVES
     ties = csr_matrix((rng.integers(1, 99, len(rows)), (rows, columns)))
-    ties, centers = ties + ties.T, rng.normal(size=(LEAVES, 384))
+    ties, centers = ties + ties.T, rng.normal(0, 0.03, (LEAVES, 384)).astype(np.float32)
     with timer("condensing"):
         select_clusters(condense(tree, DiscoverySettings().topic_size(count)), "leaf")
     with timer("merge order"):
-        merge_order(ties, centers, np.ones(LEAVES), np.arange(LEAVES) // 4, np.arange(LEAVES) // 60)
+        leaves, topics = LeafSets(ties, centers, np.full(LEAVES, 50)), np.arange(LEAVES) // 3
+        find_themes(leaves)
+        merge_order(leaves, topics, find_groups(leaves, topics))
     return timer.seconds
 
 

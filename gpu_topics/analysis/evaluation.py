@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_matrix
 
 from gpu_topics.analysis.tokens import documents_of
 from gpu_topics.corpus.chunks import Chunks, row_blocks
@@ -16,6 +17,7 @@ from gpu_topics.topics.words.choice import spell, top_entries
 
 TOP_WORDS = 10
 WINDOW = 10
+LEAST_CLASS_SIZE = 20
 EPSILON = 1e-12  # gensim's
 
 
@@ -43,7 +45,25 @@ def evaluate(
 
         known = labels >= 0
         scores["ami"] = float(adjusted_mutual_info_score(labels[known], topics.labels[known]))
+        groups = topics.group_of_leaf[topics.leaf_of_row[known]]
+        scores["group_ami"] = float(adjusted_mutual_info_score(labels[known], groups))
+        scores["theme_recovery"] = measure_recovery(labels, topics.labels)
     return scores
+
+
+def measure_recovery(labels: np.ndarray, topics: np.ndarray) -> float:
+    """The mean, over the classes with enough documents, of the best F1 of any topic besides -1.
+
+    A document of class -1 has no label, but counts in its topic's size. NaN if no class is scored.
+    """
+    ids, places = np.unique(topics, return_inverse=True)
+    shared = csr_matrix((np.ones(len(labels)), (labels + 1, places))).tocoo()
+    class_sizes, topic_sizes = np.bincount(labels + 1), np.bincount(places)
+    scores = 2 * shared.data / (class_sizes[shared.row] + topic_sizes[shared.col])
+    best = np.zeros(len(class_sizes))
+    np.maximum.at(best, shared.row, scores * (ids[shared.col] >= 0))
+    best = best[1:][class_sizes[1:] >= LEAST_CLASS_SIZE]
+    return float(best.mean()) if len(best) else np.nan
 
 
 def npmi(

@@ -7,9 +7,16 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.cluster import condense, select_clusters, spanning_tree
-from gpu_topics.clustering.landmarks import Assignment, Landmarks, place_landmarks
-from gpu_topics.clustering.landmarks.rule import judge, nearest_landmarks
-from gpu_topics.clustering.levels import edge_weights, label_ties, partition
+from gpu_topics.clustering.landmarks import Assignment, Landmarks, place_landmarks, remove_floors
+from gpu_topics.clustering.landmarks.settling import Limits, settle_leaves
+from gpu_topics.clustering.levels import (
+    edge_weights,
+    find_partition,
+    force_partition,
+    grow_leaves,
+    label_ties,
+    measure_points,
+)
 from gpu_topics.clustering.neighbors import FOR_TOPICS, KnnGraph, build_graph
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
 from gpu_topics.runtime.device import Array, Device, Engine, IntegerCsr, Sparse
@@ -24,7 +31,7 @@ GRAPH_BYTES_PER_NEIGHBOR = 110  # the peak of the graph stages, for each point a
 
 @dataclass(frozen=True)
 class DiscoverySettings:
-    """See `BERTopic` for the arguments. `wanted_topics` asks for at least that many leaves."""
+    """See `BERTopic` for the arguments. `wanted_topics` of 1 leaves the number to the data."""
 
     n_neighbors: int = 15
     n_components: int = 5
@@ -36,13 +43,20 @@ class DiscoverySettings:
     selection: str = "eom"
     wanted_topics: int = 1
     seed: int = 0
-    share: float = 1.0  # of the corpus's texts that are in the sample
+    copies: np.ndarray | None = None  # how often each point's text occurs
     reducer: Any = None  # the user's own objects, in place of UMAP and HDBSCAN
     clusterer: Any = None
 
     def topic_size(self, points: int) -> int:
         small = min(USUAL_TOPIC_SIZE, max(SMALLEST_TOPIC_SIZE, points // 20))
         return self.min_topic_size or max(small, points // POINTS_PER_SIZE_STEP)
+
+    def make_limits(self, points: int) -> Limits:
+        size, keeps_count = self.topic_size(points), self.wanted_topics > 1
+        leaf_size = self.min_topic_size or SMALLEST_TOPIC_SIZE
+        # A cluster of the default size may lose some points to the borders and the outliers.
+        topic_size = self.min_topic_size or (1 if keeps_count else max(leaf_size, size // 2))
+        return Limits(leaf_size, topic_size, size, keeps_count, self.outliers != "none")
 
     def bytes_per_point(self, dimension: int, device: Device) -> int:
         vector = dimension * np.dtype(device.vector_dtype).itemsize
@@ -59,7 +73,8 @@ class Discovery(NamedTuple):
     ties: csr_matrix
     graph: KnnGraph | None = None
     layout: np.ndarray | None = None
-    keeps_ids: bool = False  # the groups are the user's labels, and so the topics' ids
+    keeps_ids: bool = False  # the topics are the user's labels, which stay their ids
+    group_of_leaf: np.ndarray | None = None  # None to have the groups found from the topics
 
 
 def discover(
@@ -96,17 +111,19 @@ def discover(
         with timer("landmarks"):
             found = from_labels(vectors, clusters, edges, settings, device, strengths)
     else:
+        limits = settings.make_limits(count)
         with timer("levels"):
-            leaves, groups = partition(
-                points,
-                edges,
-                device.asarray(clusters),
-                int(clusters.max()) + 1,
-                device,
-                settings.share,
-            )
+            nodes = measure_points(points, edges, device)
+            leaves = grow_leaves(nodes, clusters, device)
+            if limits.keeps_count:
+                wanted = settings.wanted_topics
+                partition = force_partition(nodes, leaves, wanted, limits.leaf_size, device)
+            else:
+                partition = find_partition(nodes, leaves, device)
         with timer("landmarks"):
-            found = _settle(vectors, leaves + 1, np.append(-1, groups), edges, settings, device)
+            copies = np.ones(count, np.int32) if settings.copies is None else settings.copies
+            settled = settle_leaves(vectors, edges, partition, copies, limits, device)
+            found = Discovery(**settled._asdict())
     keeps_ids = settings.clusterer is not None
     return found._replace(graph=graph, layout=device.to_host(layout), keeps_ids=keeps_ids)
 
@@ -179,60 +196,12 @@ def from_labels(
         )
     names = np.unique(np.append(labels, -1))
     leaves = np.searchsorted(names, labels).astype(np.int32)
-    landmarks = _landmarks(vectors, leaves, np.arange(len(names)) - 1, settings, device)
+    landmarks = place_landmarks(vectors, device.asarray(leaves), np.arange(len(names)) - 1, device)
+    if settings.outliers == "none":
+        landmarks = remove_floors(landmarks)
     strengths = (leaves > 0).astype(np.float32) if strengths is None else strengths
     ties = _ties(edges, leaves, len(names), device)
     return Discovery(Assignment(leaves, strengths), names, landmarks, ties)
-
-
-def _settle(
-    vectors: Array,
-    leaves: Array,
-    topic_of_leaf: np.ndarray,
-    edges: IntegerCsr,
-    settings: DiscoverySettings,
-    device: Device,
-) -> Discovery:
-    """Places landmarks and lets them decide, so that `transform` will agree with the fit."""
-    landmarks = _landmarks(vectors, leaves, topic_of_leaf, settings, device)
-    rows, similarities = nearest_landmarks(vectors, landmarks, device)
-    least = settings.min_topic_size or SMALLEST_TOPIC_SIZE
-    is_kept = _large_leaves(judge(rows, similarities, landmarks), len(topic_of_leaf), least)
-    if is_kept[1:].sum() < settings.wanted_topics and not settings.min_topic_size:
-        # Too few leaves for the topics that are wanted, so each landmark becomes one.
-        topic_of_leaf = np.append(-1, topic_of_leaf[landmarks.leaves])
-        landmarks = landmarks._replace(leaves=np.arange(1, len(topic_of_leaf), dtype=np.int32))
-        is_kept = _large_leaves(judge(rows, similarities, landmarks), len(topic_of_leaf), least)
-
-    # Only the points of a dropped leaf can have another nearest landmark now.
-    stays = is_kept[landmarks.leaves]
-    orphans = np.flatnonzero(~stays[rows])
-    rows = (np.cumsum(stays) - 1)[rows]
-    landmarks = landmarks.take(stays)
-    landmarks = landmarks._replace(
-        leaves=(np.cumsum(is_kept, dtype=np.int32) - 1)[landmarks.leaves]
-    )
-    if len(orphans):
-        moved = vectors[device.asarray(orphans)]
-        rows[orphans], similarities[orphans] = nearest_landmarks(moved, landmarks, device)
-    assignment = judge(rows, similarities, landmarks)
-    ties = _ties(edges, assignment.leaves, int(is_kept.sum()), device)
-    return Discovery(assignment, topic_of_leaf[is_kept], landmarks, ties)
-
-
-def _large_leaves(assignment: Assignment, leaf_count: int, least: int) -> np.ndarray:
-    """Marks leaf 0, the largest of the others, and all that have `least` points."""
-    sizes = np.bincount(assignment.leaves, minlength=leaf_count)[1:]
-    return np.append(True, sizes >= min(least, sizes.max()))
-
-
-def _landmarks(
-    vectors: Array, leaves: Array, groups: np.ndarray, settings: DiscoverySettings, device: Device
-) -> Landmarks:
-    landmarks = place_landmarks(vectors, device.asarray(leaves), groups, device)
-    if settings.outliers == "none":  # below any cosine, whatever the rounding
-        return landmarks._replace(floors=np.full_like(landmarks.floors, -1.01))
-    return landmarks
 
 
 def _ties(edges: IntegerCsr | None, leaves: np.ndarray, count: int, device: Device) -> csr_matrix:

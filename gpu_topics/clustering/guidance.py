@@ -1,13 +1,13 @@
 """Fits that the user steers: by labels, by named (zero-shot) topics, or by seed words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import block_diag, csr_matrix
 
 from gpu_topics.clustering.discovery import Discovery, DiscoverySettings, discover, from_labels
-from gpu_topics.clustering.landmarks import Assignment, Landmarks
+from gpu_topics.clustering.landmarks import Assignment
 from gpu_topics.clustering.neighbors import nearest
 from gpu_topics.runtime.arrays import batches, group_vector_sums, normalized
 from gpu_topics.runtime.device import Array, Device, Engine
@@ -16,6 +16,7 @@ from gpu_topics.runtime.progress import StageTimer, log
 
 SEED_PULL = 1 / 3  # of a document's own weight
 LABELLED_SHARE = 0.5  # of what is usual around labelled documents; a topic with less is new
+ENOUGH_LABELS = 5  # a topic that is due fewer may lack them by chance, so its group decides
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,14 @@ def discover_guided(
 ) -> Discovery:
     """`discover` under the guidance. `labels` are those of `vectors`, which may be a sample."""
 
-    def unguided(points: Array) -> Discovery:
+    def unguided(points: Array, settings: DiscoverySettings = settings) -> Discovery:
         seeds = guidance.seed_vectors
-        drawn = None if seeds is None else _drawn_to_seeds(points, seeds, device)
+        drawn = None if seeds is None else _draw_to_seeds(points, seeds, device)
         return discover(points, settings, device, engine, timer, drawn)
 
     if labels is not None:
         if not guidance.is_complete and (labels < 0).any():
-            labels = _complete(vectors, labels, unguided(vectors), settings, device)
+            labels = _complete_labels(vectors, labels, unguided(vectors), settings, device)
         with timer("landmarks"):
             return from_labels(vectors, labels, None, settings, device)._replace(keeps_ids=True)
     if guidance.named_vectors is None:
@@ -103,10 +104,11 @@ def discover_guided(
     named = from_labels(vectors, labels, None, settings, device)
     if not len(rest):
         return named
-    return _joined(named, unguided(vectors[device.asarray(rest)]), rest, first_free)
+    others = replace(settings, copies=None if settings.copies is None else settings.copies[rest])
+    return _join_found(named, unguided(vectors[device.asarray(rest)], others), rest, first_free)
 
 
-def _joined(named: Discovery, found: Discovery, rest: np.ndarray, first_free: int) -> Discovery:
+def _join_found(named: Discovery, found: Discovery, rest: np.ndarray, first_free: int) -> Discovery:
     shift = len(named.topic_of_leaf) - 1
     leaves, strengths = (column.copy() for column in named.assignment)
     leaves[rest] = np.where(found.assignment.leaves > 0, found.assignment.leaves + shift, 0)
@@ -115,12 +117,12 @@ def _joined(named: Discovery, found: Discovery, rest: np.ndarray, first_free: in
     return Discovery(
         Assignment(leaves, strengths),
         np.concatenate([named.topic_of_leaf, found.topic_of_leaf[1:] + first_free]),
-        Landmarks(*map(np.concatenate, zip(named.landmarks, later, strict=True))),
+        named.landmarks.join(later),
         csr_matrix(block_diag([named.ties, found.ties[1:, 1:]])),
     )
 
 
-def _complete(
+def _complete_labels(
     vectors: Array,
     labels: np.ndarray,
     found: Discovery,
@@ -131,23 +133,33 @@ def _complete(
 
     The other found topics become new ones, numbered after the labels.
     """
-    groups = np.unique(found.topic_of_leaf, return_inverse=True)[1][found.assignment.leaves]
+    group_of_leaf = found.topic_of_leaf if found.group_of_leaf is None else found.group_of_leaf
+    topics, groups = (
+        np.unique(of_leaf, return_inverse=True)[1][found.assignment.leaves]
+        for of_leaf in (found.topic_of_leaf, group_of_leaf)
+    )
     is_labelled = labels >= 0
-    is_open = ~is_labelled & (groups > 0)
+    is_open = ~is_labelled & (topics > 0)
     completed = labels.copy()
     if is_labelled.any():
-        shares = (np.bincount(groups, is_labelled) / np.maximum(np.bincount(groups), 1))[groups]
-        joins = np.flatnonzero(is_open & (shares >= LABELLED_SHARE * shares[is_labelled].mean()))
+        in_topic, in_group = (
+            np.bincount(sets, is_labelled)[sets] / np.bincount(sets)[sets]
+            for sets in (topics, groups)
+        )
+        usual = in_group[is_labelled].mean()
+        is_telling = usual * np.bincount(topics)[topics] >= ENOUGH_LABELS
+        shares = np.where(is_telling, in_topic, np.maximum(in_topic, in_group))
+        joins = np.flatnonzero(is_open & (shares >= LABELLED_SHARE * usual))
         known = from_labels(vectors, labels, None, settings, device)
         base = device.asarray(known.landmarks.vectors, device.vector_dtype)
         rows = device.to_host(nearest(vectors, base, 1, device)[0])[joins, 0]
         completed[joins] = known.topic_of_leaf[known.landmarks.leaves[rows]]
         is_open[joins] = False
-    completed[is_open] = labels.max() + 1 + np.unique(groups[is_open], return_inverse=True)[1]
+    completed[is_open] = labels.max() + 1 + np.unique(topics[is_open], return_inverse=True)[1]
     return completed
 
 
-def _drawn_to_seeds(vectors: Array, seeds: Array, device: Device) -> Array:
+def _draw_to_seeds(vectors: Array, seeds: Array, device: Device) -> Array:
     """Moves each document that is nearer to a seed than to the corpus's mean towards that seed."""
     xp = device.xp
     mean = group_vector_sums(vectors, xp.zeros(len(vectors), np.int32), 1, device)

@@ -98,7 +98,7 @@ class ClusterFit:
         guided = share(self.client, tasks.move_guidance(guidance, Device().to_host))
         chosen = share(self.client, settings)
         with timer("embed"):
-            sample = submit(tasks.draw_sample, job, corpus.text_count, chosen)
+            sample = submit(tasks.draw_sample, job, corpus.corpus, chosen)
             self._read_notes([sample])
             counting = share(self.client, counter)
             prepared = [submit(tasks.prepare, job, piece, counting) for piece in corpus.pieces]

@@ -61,7 +61,7 @@ class Prepared(NamedTuple):
 
 class Sample(NamedTuple):
     positions: np.ndarray
-    share: float
+    copies: np.ndarray
     notes: Notes
 
 
@@ -100,11 +100,11 @@ def mark_piece(job: Job, piece: Piece) -> np.ndarray:
         return mark_readable(job.lines.strip(piece.texts), job.encoder(device))
 
 
-def draw_sample(job: Job, count: int, settings: DiscoverySettings) -> Sample:
+def draw_sample(job: Job, corpus: Corpus, settings: DiscoverySettings) -> Sample:
     with job.running() as device, held_warnings() as warnings:
         dimension = job.encoder(device).dimension
-        positions = choose_sample(count, dimension, settings, device)
-    return Sample(positions, len(positions) / count, Notes(warnings))
+        positions = choose_sample(len(corpus.copies), dimension, settings, device)
+    return Sample(positions, corpus.copies[positions], Notes(warnings))
 
 
 def prepare(job: Job, piece: Piece, counter: TermCounter) -> Prepared:
@@ -151,7 +151,7 @@ def fit(
             vectors[done : done + len(part)] = device.asarray(part)
             done += len(part)
         guidance = move_guidance(guidance, partial(device.asarray, dtype=device.vector_dtype))
-        settings, timer = replace(settings, share=sample.share), StageTimer(device.end_stage)
+        settings, timer = replace(settings, copies=sample.copies), StageTimer(device.end_stage)
         found = discover_guided(vectors, None, guidance, settings, device, engine, timer)
         with timer("landmarks"):
             geometry = measure_sample(vectors, sample.positions, found, device)

@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from gpu_topics.models.classic.summary import TopTopics, summarize
-from gpu_topics.models.counts import Counted, CountRules, report_fit
+from gpu_topics.models.counts import Counted, CountRules, report_fit, warn_of_short_documents
 from gpu_topics.models.factors import CountSpace, Factors, FittedCounts, unpack_factors
 from gpu_topics.models.plots import Plots
 from gpu_topics.models.saving import make_record, read_arguments, read_common_state
@@ -161,6 +161,7 @@ class CountModel(Plots[FittedCounts]):
         def count() -> Counted:
             counted = self._rules.learn_terms(documents, vocabulary)
             _check_size(self.n_topics, counted.counts.matrix)
+            warn_of_short_documents(counted.spread_to_rows())
             return counted
 
         return self._fit_counts(count, learn)

@@ -16,7 +16,7 @@ from gpu_topics.corpus.lines import (
 from gpu_topics.models import plugins
 from gpu_topics.models.classic import matrices
 from gpu_topics.models.state import FitMemory
-from gpu_topics.runtime.errors import InputError
+from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import log
 from gpu_topics.terms import TermCounts, TermSettings, find_terms, resolve_languages
 from gpu_topics.terms.counter import DEFAULT_PATTERN, TermCounter
@@ -154,6 +154,18 @@ class CountRules:
             return counts
         kept = np.flatnonzero(np.bincount(counts.matrix.indices) > 1)  # copies are one text
         return TermCounts(counts.matrix[:, kept], counts.vocabulary.take(kept))
+
+
+def warn_of_short_documents(counts: csr_matrix) -> None:
+    """A count model learns from the terms that occur together."""
+    terms = np.diff(counts.indptr)
+    if np.mean(terms < 2) > 0.5:
+        log.warning(
+            f"{np.mean(terms < 2):.0%} of the documents have fewer than two different terms, too "
+            f"few to learn topics from, and the {np.mean(terms == 0):.0%} with none get topic -1. "
+            "By default a term is no stop word and is in two different texts. For texts this "
+            f"short use BERTopic, or lower {spell_argument('min_df')}."
+        )
 
 
 def report_fit(model: object, counts: csr_matrix, device: str, seconds: dict[str, float]) -> None:

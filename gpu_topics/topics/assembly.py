@@ -100,6 +100,7 @@ def assemble_topics(
     geometry: Geometry,
     ties: csr_matrix,
     landmarks: Landmarks | None,
+    group_of_leaf: np.ndarray | None = None,
 ) -> Topics:
     """Topics that still lack their words. `assignment` has an entry for each text."""
     leaf_of_row, strength_of_row = map(corpus.spread_to_rows, assignment)
@@ -114,7 +115,7 @@ def assemble_topics(
     return Topics(
         leaves,
         topic_of_leaf,
-        *arrange(leaves, topic_of_leaf),
+        *arrange(leaves, topic_of_leaf, group_of_leaf),
         leaf_of_row,
         strength_of_row,
         terms.vocabulary,

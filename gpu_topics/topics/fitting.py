@@ -112,7 +112,15 @@ def build_topics(
     sizes = np.bincount(assignment.leaves, corpus.copies, len(groups))
     ids = groups.astype(np.int32) if found.keeps_ids else number_by_size(groups[1:], sizes)
     topics = assemble_topics(
-        corpus, terms, example_texts, assignment, ids, geometry, found.ties, found.landmarks
+        corpus,
+        terms,
+        example_texts,
+        assignment,
+        ids,
+        geometry,
+        found.ties,
+        found.landmarks,
+        found.group_of_leaf,
     )
     pairs = zip(ids.tolist(), groups.tolist(), strict=True)
     names = {topic: guidance.names[group] for topic, group in pairs if group in guidance.names}

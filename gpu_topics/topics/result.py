@@ -12,7 +12,14 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.landmarks import Landmarks
-from gpu_topics.clustering.levels import MergeOrder, cut, find_groups, level_sizes, merge_order
+from gpu_topics.clustering.levels import (
+    LeafSets,
+    MergeOrder,
+    cut,
+    find_groups,
+    level_sizes,
+    merge_order,
+)
 from gpu_topics.runtime.arrays import group_totals, membership, owners
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
@@ -41,6 +48,10 @@ class Leaves(NamedTuple):
         return self._replace(
             term_counts=self.term_counts[:, kept], document_counts=self.document_counts[:, kept]
         )
+
+    def to_sets(self) -> LeafSets:
+        """Those from 1 on, as the merges see them."""
+        return LeafSets(self.ties[1:, 1:], self.centers[1:], self.sizes[1:])
 
 
 class Examples(NamedTuple):
@@ -308,8 +319,8 @@ def is_name(description: Any) -> bool:
 
 def number_by_size(groups: np.ndarray, leaf_sizes: np.ndarray) -> np.ndarray:
     """`topic_of_leaf` from any labels for the leaves from 1 on. Topic 0 is the largest."""
-    dense = np.unique(groups, return_inverse=True)[1]
-    by_size = np.argsort(-np.bincount(dense, leaf_sizes[1:]), kind="stable")
+    _, firsts, dense = np.unique(groups, return_index=True, return_inverse=True)
+    by_size = np.lexsort((firsts, -np.bincount(dense, leaf_sizes[1:])))
     return np.concatenate([[-1], np.argsort(by_size)[dense]]).astype(np.int32)
 
 
@@ -321,11 +332,11 @@ def arrange(
     Args:
         group_of_leaf: Any labels that keep each topic whole. By default they are found.
     """
-    shapes, topics = (leaves.ties[1:, 1:], leaves.centers[1:], leaves.sizes[1:]), topic_of_leaf[1:]
-    groups = find_groups(*shapes, topics) if group_of_leaf is None else group_of_leaf[1:]
+    sets, topics = leaves.to_sets(), topic_of_leaf[1:]
+    groups = find_groups(sets, topics) if group_of_leaf is None else group_of_leaf[1:]
     group_count = len(np.unique(groups))
     sizes = level_sizes(len(topics), len(np.unique(topics)), group_count)
-    return merge_order(*shapes, topics, groups), sizes, group_count
+    return merge_order(sets, topics, groups), sizes, group_count
 
 
 def cut_topics(topics: Topics, count: int) -> Topics:

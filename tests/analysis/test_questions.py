@@ -364,5 +364,7 @@ def test_evaluate(model):
         "diversity": len(set(np.ravel(lists))) / 60,
         "outlier_share": 1 / 240,
         "ami": 1,
+        "group_ami": 1,
+        "theme_recovery": pytest.approx(1, abs=0.01),
     }
     assert scores == pytest.approx(expected)

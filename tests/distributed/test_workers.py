@@ -302,7 +302,7 @@ def test_tasks_keep_to_a_gpus_rules(cuda, monkeypatch):
     job, settings = Job(WordHashes(), 1, "cuda", None), DiscoverySettings(n_epochs=20)
     texts = as_texts(themed_documents(90, themes=range(2)).docs)
     prepared = tasks.prepare(job, Piece(texts, np.full(90, 2)), TermCounter(TermSettings()))
-    sample = tasks.Sample(np.arange(60), 2 / 3, tasks.Notes([]))
+    sample = tasks.Sample(np.arange(60), np.full(60, 2), tasks.Notes([]))
     within = tasks.sample_within(sample, slice(0, 90))
     guidance = Guidance(seed_vectors=prepared.vectors[:1].astype(np.float32))
     parts = [tasks.sampled_vectors(prepared, within)]

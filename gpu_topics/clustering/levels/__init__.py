@@ -1,23 +1,36 @@
-"""Nested topics: the finest ones, their default grouping, and one merge order over them."""
+"""Leaves, the topics and groups that they form, and one merge order over them."""
 
-from gpu_topics.clustering.levels.borders import label_ties
-from gpu_topics.clustering.levels.merging import (
+from gpu_topics.clustering.levels.borders import label_ties, measure_points
+from gpu_topics.clustering.levels.merging import LeafSets
+from gpu_topics.clustering.levels.order import (
     MergeOrder,
     cut,
     find_groups,
     level_sizes,
     merge_order,
 )
-from gpu_topics.clustering.levels.partition import Partition, edge_weights, partition
+from gpu_topics.clustering.levels.partition import (
+    Partition,
+    edge_weights,
+    find_partition,
+    force_partition,
+    grow_leaves,
+)
+from gpu_topics.clustering.levels.separation import find_themes
 
 __all__ = [
+    "LeafSets",
     "MergeOrder",
     "Partition",
     "cut",
     "edge_weights",
     "find_groups",
+    "find_partition",
+    "find_themes",
+    "force_partition",
+    "grow_leaves",
     "label_ties",
     "level_sizes",
+    "measure_points",
     "merge_order",
-    "partition",
 ]

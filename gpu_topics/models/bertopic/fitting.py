@@ -31,6 +31,7 @@ from gpu_topics.topics.editing.novelty import Comparison
 from gpu_topics.topics.editing.unassigned import add_outlier_rows
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, cut_topics
+from gpu_topics.topics.templates import is_one_template
 from gpu_topics.topics.titles import embed_phrases, learn_phrases
 
 
@@ -70,7 +71,7 @@ def fit_here(
 
     corpus = lines.restore(corpus, texts)
     sample = _choose_guided_sample(plan, len(corpus.texts), source.dimension, guidance, device)
-    settings = replace(plan.settings, share=len(sample) / len(corpus.texts))
+    settings = replace(plan.settings, copies=corpus.copies[sample])
     labels = None if labels is None else labels[sample]
     topics, counts, findings, neighborhood = fit_topics(
         corpus,
@@ -160,6 +161,8 @@ def finish_fit(
 
     with timer("titles"):
         topics = _cut_to_wanted(state.topics, plan.wanted_count)
+        if not topics.words and not state.history.keeps_ids:  # no later batch, and no given labels
+            topics = _doubt_structure(topics, plan, state.embeds_every_line)
         if encode or device.name in plan.embedder.loaded:
             topics = embed_phrases(topics, encode or encode_here)
     with timer("represent"):
@@ -209,6 +212,31 @@ def _choose_guided_sample(
         return sample
     # No label may be missing from the sample.
     return np.union1d(sample, np.unique(guidance.labels, return_index=True)[1])
+
+
+def _doubt_structure(topics: Topics, plan: Plan, has_given_vectors: bool) -> Topics:
+    """Makes one topic of a template's variants, and says why a fit has found only one."""
+    settings = plan.settings
+    if plan.wanted_count or plan.zeroshot_topic_list or settings.clusterer is not None:
+        return topics
+    texts = np.count_nonzero(topics.originals == np.arange(len(topics.labels)))
+    size = settings.topic_size(texts)
+    if is_one_template(topics, has_given_vectors):
+        topics = replace(cut_topics(topics, 1), group_cut=1)
+        cause = "they are one text that differs only in numbers or rare words"
+    elif topics.count > 1:
+        return topics
+    elif settings.min_topic_size and texts < 10 * size:
+        least = spell_argument("min_topic_size", size)
+        cause = f"{least} is too large for {texts:,} distinct documents. Lower it"
+    elif texts < 2 * size:
+        cause = f"{texts:,} distinct documents are too few"
+    else:
+        cause = (
+            f"no part of them stands apart. {spell_argument('nr_topics')} would divide them anyway"
+        )
+    log.warning(f"No structure was found, so the documents form one topic: {cause}.")
+    return topics
 
 
 def _cut_to_wanted(topics: Topics, wanted: int | None) -> Topics:

@@ -302,7 +302,7 @@ class BERTopic(Plots[FittedBertopic]):
             )
             labels = topics.topic_of_leaf[leaves]
             if vectors is not None:
-                probabilities = topic_probabilities(vectors, labels, topics, device)
+                probabilities = topic_probabilities(vectors, labels, topics, device, probabilities)
         return labels.tolist(), probabilities
 
     def find_documents(
@@ -374,7 +374,9 @@ class BERTopic(Plots[FittedBertopic]):
         def compute() -> np.ndarray:
             main = vectors[topics.main_passages] if isinstance(topics, DocumentTopics) else vectors
             with self._running() as device:
-                return topic_probabilities(main, topics.labels, topics, device)
+                return topic_probabilities(
+                    main, topics.labels, topics, device, topics.strength_of_row
+                )
 
         return self._fitted.derive("probabilities", compute)
 
@@ -465,8 +467,9 @@ class BERTopic(Plots[FittedBertopic]):
         check_documents(self._fitted, docs)
         check_whole("nr_topics", nr_topics, 1, "auto")
         topics = self._fitted.topics
-        count = regrouping.count_separate_topics(topics) if nr_topics == "auto" else int(nr_topics)
-        if count >= topics.count:
+        merges = regrouping.find_inseparable(topics) if nr_topics == "auto" else []
+        count = topics.count if nr_topics == "auto" else int(nr_topics)
+        if count >= topics.count and not merges:
             with verbosity(self.verbose):
                 log.info(f"The {topics.count} topics stay as they are. For more, see at_level.")
         elif use_ctfidf:
@@ -474,6 +477,8 @@ class BERTopic(Plots[FittedBertopic]):
                 "Topics merge by their documents' neighbours, not by c-TF-IDF. Leave use_ctfidf "
                 "out, or choose the groups yourself and pass them to merge_topics."
             )
+        elif merges:
+            self._adopt(regrouping.merge_topics(topics, merges, self._fitted.history.keeps_ids))
         else:
             self._adopt(regrouping.reduce_topics(topics, count, self._fitted.history.keeps_ids))
         self.nr_topics = nr_topics

@@ -22,7 +22,6 @@ from gpu_topics.topics.assigning import LEAVES_ONLY
 from gpu_topics.topics.editing.grain import measure_grain
 from gpu_topics.topics.editing.leaves import (
     find_majorities,
-    join_landmarks,
     join_results,
     landmarks_of,
     move_landmarks,
@@ -72,7 +71,9 @@ def add_batch(
         ids = np.append(topics.topic_of_leaf, next_id + new_ids)
         adder = membership(find_majorities(leaves, assignment.leaves, len(groups)), len(ids))
         ties = csr_matrix(adder @ found.ties @ adder.T)
-        return Discovery(assignment, ids, join_landmarks(old, added), ties, keeps_ids=True)
+        # Any groups will do, as `join_results` makes its own, and small ones cost the least.
+        landmarks, any_groups = old.join(added), ids // 32
+        return Discovery(assignment, ids, landmarks, ties, keeps_ids=True, group_of_leaf=any_groups)
 
     sample = choose_sample(count, source.dimension, settings, device)
     count_terms = partial(_batch_counts, corpus, counter, topics)
@@ -104,12 +105,12 @@ def _settle(
     old, known = landmarks_of(topics), len(topics.topic_of_leaf)
     # Floors are set against the corpus's mean, which in a narrow batch lies among the members.
     floors = np.minimum(found.landmarks.floors, np.median(old.floors))
-    candidates = found.landmarks._replace(floors=floors)
+    candidates = found.landmarks._replace(floors=floors, topics=themes[found.landmarks.leaves])
     is_new = themes >= 0
     while True:
         added = move_landmarks(candidates, known - 1 + number_kept(is_new))
         added = added.take(is_new[candidates.leaves])
-        assignment = assign(vectors, join_landmarks(old, added), device)
+        assignment = assign(vectors, old.join(added), device)
         sizes = np.bincount(assignment.leaves, minlength=known + is_new.sum())[known:]
         stays = (sizes > 0) & (np.bincount(themes[is_new], sizes)[themes[is_new]] >= least)
         if stays.all():

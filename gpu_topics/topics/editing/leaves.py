@@ -91,8 +91,7 @@ def join_results(
             np.concatenate([first.examples.scores, second.examples.scores]),
             pa.concat_arrays([first.examples.texts, second.examples.texts]),
         ),
-        landmarks=join_landmarks(
-            landmarks_of(first),
+        landmarks=landmarks_of(first).join(
             move_landmarks(landmarks_of(second), shift + np.arange(len(new_leaf))),
         ),
     )
@@ -130,10 +129,6 @@ def landmarks_of(topics: Topics) -> Landmarks:
 
 def move_landmarks(landmarks: Landmarks, new_leaf: np.ndarray) -> Landmarks:
     return landmarks._replace(leaves=new_leaf[landmarks.leaves].astype(np.int32))
-
-
-def join_landmarks(first: Landmarks, second: Landmarks) -> Landmarks:
-    return Landmarks(*map(np.concatenate, zip(first, second, strict=True)))
 
 
 def number_kept(is_kept: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
-from gpu_topics.clustering.landmarks.rule import judge
-from gpu_topics.clustering.levels.merging import default_resolution
+from gpu_topics.clustering.landmarks.rule import choose_leaves
+from gpu_topics.clustering.levels.separation import LEAST_AFFINITY, measure_affinity
 from gpu_topics.corpus import Corpus
 from gpu_topics.runtime.arrays import best_in_group, membership
 from gpu_topics.runtime.device import Device
@@ -40,22 +40,23 @@ def steady_topics(topics: Topics, compared: Comparison, corpus: Corpus) -> Topic
     old_of_leaf = find_majorities(leaves, earlier + 1, len(topics.topic_of_leaf))[1:]
     pairs = np.column_stack([old_of_leaf, topics.topic_of_leaf[1:]])
     pairs, part_of_leaf = np.unique(pairs, axis=0, return_inverse=True)
-    parts, adder = np.arange(len(pairs)), membership(part_of_leaf, len(pairs))
-    sizes, ties = adder @ topics.leaves.sizes[1:], adder @ topics.leaves.ties[1:, 1:] @ adder.T
+    parts, sets = np.arange(len(pairs)), topics.leaves.to_sets().unite(part_of_leaf)
     old_head, fresh_head = (
-        best_in_group(sizes, parts, side, side.max() + 1, Device())[side] for side in pairs.T
+        best_in_group(sets.sizes, parts, side, side.max() + 1, Device())[side] for side in pairs.T
     )
-    volumes = np.maximum(np.asarray(ties.sum(axis=1), np.float64).ravel(), 1)
-    by_chance = default_resolution(len(leaves)) * volumes / volumes.sum()
-
-    def pull(heads: np.ndarray) -> np.ndarray:
-        """The edges to a head over those that modularity asks for. Standing alone counts as 1."""
-        lifts = np.asarray(ties[parts, heads]).ravel() / (by_chance * volumes[heads])
-        return np.where(heads == parts, 1, lifts)
-
-    moves = (pairs[:, 0] == 0) | (np.maximum(pull(fresh_head), 1) > INERTIA * pull(old_head))
+    to_old, to_fresh = (
+        measure_affinity(sets, np.column_stack([parts, heads])) * (heads != parts)
+        for heads in (old_head, fresh_head)
+    )
+    # A part stays while it is tied to the rest of its earlier topic, however broad that was.
+    volumes, adder = np.maximum(sets.volumes, 1), membership(pairs[:, 0], pairs[:, 0].max() + 1)
+    rest_ties = np.ravel((sets.ties @ adder.T)[parts, pairs[:, 0]]) - sets.ties.diagonal()
+    by_chance = volumes * ((adder @ volumes)[pairs[:, 0]] - volumes) / volumes.sum()
+    is_cut_off = (INERTIA * rest_ties < by_chance) & (old_head != parts)
+    is_drawn = to_fresh > INERTIA * np.maximum(to_old, LEAST_AFFINITY)
+    moves = (pairs[:, 0] == 0) | is_cut_off | is_drawn
     links = np.ones(len(parts)), (parts, np.where(moves, fresh_head, old_head))
-    groups = connected_components(csr_matrix(links, ties.shape), directed=False)[1]
+    groups = connected_components(csr_matrix(links, sets.ties.shape), directed=False)[1]
     topic_of_leaf = number_by_size(groups[part_of_leaf], topics.leaves.sizes)
     return rearrange_levels(replace(topics, topic_of_leaf=topic_of_leaf))
 
@@ -139,5 +140,5 @@ def _earlier_topics(
     """Each text's leaf, and its topic by the earlier landmarks: -1 too if its theme is new."""
     leaves = topics.leaf_of_row[corpus.first_row]
     is_new = find_novel_leaves(compared, leaves, topics.leaves.centers, topics.topic_of_leaf)
-    old_leaves = judge(compared.rows, compared.similarities, landmarks_of(compared.known)).leaves
+    old_leaves = choose_leaves(compared.rows, compared.similarities, landmarks_of(compared.known))
     return leaves, np.where(is_new[leaves], -1, compared.known.topic_of_leaf[old_leaves])

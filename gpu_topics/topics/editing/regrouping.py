@@ -67,17 +67,19 @@ def reduce_topics(topics: Topics, count: int, keeps_ids: bool) -> Topics:
     )
 
 
-def count_separate_topics(topics: Topics) -> int:
-    """How many topics are left once those that the data does not keep apart are merged."""
-    is_topic = topics.ids >= 0
-    ties = csr_matrix(topics.sum_leaves(topics.sum_leaves(topics.leaves.ties).T))
-    if ties.nnz:
-        shapes = ties[is_topic][:, is_topic], topics.centers[is_topic], topics.sizes[is_topic]
-        return len(np.unique(find_themes(*shapes)))
-    # Labels that came with no graph.
-    mean = np.average(topics.centers, axis=0, weights=topics.sizes)
-    directions = normalized(topics.centers[is_topic] - mean, Device())
-    return connected_components(csr_matrix(directions @ directions.T >= SAME_THEME))[0]
+def find_inseparable(topics: Topics) -> list[list[int]]:
+    """Lists of topics that the data does not keep apart, each with its largest first."""
+    ids, places = np.unique(topics.topic_of_leaf[1:], return_inverse=True)
+    sets = topics.leaves.to_sets().unite(places)
+    if sets.ties.nnz:
+        themes = find_themes(sets)
+    else:  # labels that came with no graph
+        mean = np.average(topics.centers, axis=0, weights=topics.sizes)
+        directions = normalized(sets.centers - mean, Device())
+        themes = connected_components(csr_matrix(directions @ directions.T >= SAME_THEME))[1]
+    order = np.lexsort((-sets.sizes, themes))
+    lists = np.split(ids[order], np.flatnonzero(np.diff(themes[order])) + 1)
+    return [merge.tolist() for merge in lists if len(merge) > 1]
 
 
 def _order_through(topics: Topics, heirs: np.ndarray, is_head: np.ndarray) -> MergeOrder:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from gpu_topics.clustering.landmarks import place_landmarks
+from gpu_topics.clustering.landmarks import place_landmarks, remove_floors
 from gpu_topics.clustering.neighbors import nearest
 from gpu_topics.corpus import Corpus
 from gpu_topics.embedding.sources import VectorSource
@@ -20,7 +20,6 @@ from gpu_topics.terms import TermCounts
 from gpu_topics.topics.assembly import best_examples, count_by_leaf, measure_leaves
 from gpu_topics.topics.editing.leaves import (
     find_majorities,
-    join_landmarks,
     landmarks_of,
     move_landmarks,
     number_kept,
@@ -114,12 +113,12 @@ def relocate_leaves(topics: Topics, corpus: Corpus, source: VectorSource, device
     landmarks = place_landmarks(vectors, device.asarray(leaves), groups, device)
     old = landmarks_of(topics)
     if old.floors.max() < -1:  # the model assigns every document
-        landmarks = landmarks._replace(floors=np.full_like(landmarks.floors, old.floors.max()))
+        landmarks = remove_floors(landmarks)
     deleted = old.take(old.leaves == 0)
     if len(deleted.leaves):  # they stay for as long as their documents are outliers
         queries = device.asarray(deleted.vectors, device.vector_dtype)
         closest = device.to_host(nearest(queries, vectors, 1, device)[0])[:, 0]
-        landmarks = join_landmarks(landmarks, deleted.take(leaves[closest] == 0))
+        landmarks = landmarks.join(deleted.take(leaves[closest] == 0))
     geometry = measure_leaves(vectors, leaves, topics.topic_of_leaf, device)
     texts = sample[geometry.example_texts]
     examples = Examples(corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts))

@@ -131,7 +131,7 @@ def _assemble(
         csr_matrix((count, count), dtype=np.int64),
     )
     # The length of a mean of unit vectors is their mean cosine to it.
-    landmarks = Landmarks(
+    landmarks = Landmarks.without_support(
         normalized(centers, Device()).astype(np.float16),
         leaf_of_topic,
         np.zeros(len(ids), np.float32),

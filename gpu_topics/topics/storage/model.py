@@ -163,6 +163,7 @@ def _read_topics(
         _read_sparse(files["ties.parquet"], (leaf_count, leaf_count)),
     )
     landmarks = _unprefixed("landmark_", arrays)
+    make_landmarks = Landmarks if "support" in landmarks else Landmarks.without_support  # version 1
     words = _by_topic(descriptions["words"])
     topics = Topics(
         leaves,
@@ -178,7 +179,7 @@ def _read_topics(
             examples["scores"].to_numpy(),
             examples["texts"].combine_chunks(),
         ),
-        Landmarks(**landmarks) if landmarks else None,
+        make_landmarks(**landmarks) if landmarks else None,
         _read_sparse(files["weights.parquet"], (len(words), term_count)),
         words,
         _by_topic(descriptions["custom_names"]),
