@@ -68,6 +68,10 @@ class DocumentTopics(Topics):
     def representatives(self) -> dict[int, list[int]]:
         return self.by_passage.representatives
 
+    @cached_property
+    def _leaf_marks(self) -> np.ndarray:
+        return self.by_passage._leaf_marks
+
 
 def view_documents(topics: Topics, counts: np.ndarray) -> DocumentTopics:
     """`counts` says how many of the rows of `topics` each document has."""

@@ -59,6 +59,7 @@ def test_each_sentence_is_a_mention_of_its_theme(model):
     assert all(DOCS[m.Row][m.Start : m.End] == m.Text for m in mentions.itertuples())
     assert model.mentions(DOCS[:9])["Topic"].tolist() == mentions["Topic"][:18].tolist()
     assert model.transform(DOCS)[0] == model.topics_
+    assert model.titles_ == model._fitted.topics.titles
     assert_consistent(model, DOCS)
 
 
