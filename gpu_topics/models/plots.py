@@ -67,7 +67,7 @@ class Plots(TopicModel[TopicState]):
         Example:
             >>> model.report("reviews.html", df.text, timestamps=df.date, outcome=df.stars)
         """
-        topics, texts, path = self.result_, as_texts(docs), Path(path).expanduser()
+        topics, texts, path = self._fitted.topics, as_texts(docs), Path(path).expanduser()
         if path.is_dir():
             raise IsADirectoryError(
                 f"{path} is a folder. Name a file, as in {path / 'report.html'}."
@@ -85,7 +85,6 @@ class Plots(TopicModel[TopicState]):
                 outcome_name=outcome_name,
             )
             documents = map_documents(self._fitted, self._space, texts, device, embeddings)
-            topics = topics if documents.is_training else self._fitted.topics
             content = build_content(topics, documents, texts, columns, include_text, device)
         write_page(path, title or "Topic report", content)
         return path

@@ -1,14 +1,13 @@
 """`unit="passage"`: several topics in a document."""
 
 import copy
-import zlib
 
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_mutual_info_score as ami
 
 from gpu_topics import BERTopic, load
-from tests.support.themes import THEMES, themed_documents
+from tests.support.themes import ThemeCounts, themed_documents
 
 SENTENCES, _, LABELS = themed_documents(600)
 # Documents of one, two and three sentences, and a blank one.
@@ -17,16 +16,6 @@ DOCS = [
     " ".join(f"{SENTENCES[at].capitalize()} here." for at in np.flatnonzero(row == ROWS))
     for row in range(301)
 ]
-
-
-class ThemeCounts:
-    def encode(self, texts):
-        vectors = np.zeros((len(texts), 40), np.float32)
-        for row, text in enumerate(texts):
-            for word in text.lower().replace(".", "").split():
-                vectors[row, 8 + zlib.crc32(word.encode()) % 32] += 1
-                vectors[row, :8] += [2 * (word in words.split()) for words in THEMES.values()]
-        return vectors
 
 
 def new(**arguments):

@@ -1,5 +1,6 @@
 """Seeded documents on a few themes, with embeddings that match, for tests with no encoder."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -44,3 +45,15 @@ def themed_documents(count=400, themes=range(4), seed=0):
 
 def theme_words(label):
     return set(list(THEMES.values())[label].split())
+
+
+class ThemeCounts:
+    """An encoder for any text made of these words."""
+
+    def encode(self, texts):
+        vectors = np.zeros((len(texts), 40), np.float32)
+        for row, text in enumerate(texts):
+            for word in text.lower().replace(".", "").split():
+                vectors[row, 8 + zlib.crc32(word.encode()) % 32] += 1
+                vectors[row, :8] += [2 * (word in words.split()) for words in THEMES.values()]
+        return vectors

@@ -1,7 +1,6 @@
 """All that the page shows, as JSON."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,13 @@ import pyarrow.compute as pc
 from gpu_topics.analysis.plots.layout import DocumentMap
 from gpu_topics.analysis.report.answers import choose_findings, describe_answers, find_answers
 from gpu_topics.analysis.report.columns import Columns, describe_outcome
+from gpu_topics.analysis.report.counting import assign_levels, list_leaves, list_mentions
 from gpu_topics.analysis.report.levels import choose_levels, drop_rare_words, fill_words
 from gpu_topics.analysis.report.nodes import Node, build_nodes, to_grid
 from gpu_topics.analysis.report.records import pack_records
 from gpu_topics.analysis.report.timeline import spell_times
-from gpu_topics.corpus import build_corpus
-from gpu_topics.runtime.arrays import membership
 from gpu_topics.runtime.device import Device
+from gpu_topics.topics.mentions import Mentions
 from gpu_topics.topics.result import Topics
 
 CONTENT_BYTES = 22_000_000
@@ -33,15 +32,15 @@ def build_content(
     include_text: bool,
     device: Device,
 ) -> bytes:
-    """JSON that is safe inside a script element. assets/content.js explains its terms."""
+    """JSON that is safe inside a script element. assets/content.js explains its terms.
+
+    Args:
+        topics: As fitted, so with a row for each passage if the model has passages.
+    """
     topics = fill_words(topics if include_text else drop_rare_words(topics), device)
     levels = choose_levels(topics, device)
-    assigned = {} if documents.is_training else _describe_rows(topics, documents, texts)
-    counted = {
-        level.noun: replace(level.topics, words={-1: [], **level.topics.words}, **assigned)
-        for level in levels
-        if level.noun != "subtopic"
-    }
+    tested = {noun: level for noun, level in levels if noun != "subtopic"}
+    counted = dict(zip(tested, assign_levels([*tested.values()], documents, texts), strict=True))
     answers = {noun: find_answers(level, columns) for noun, level in counted.items()}
     fields = {noun: describe_answers(found, columns.timeline) for noun, found in answers.items()}
     nodes, node_of_leaf = build_nodes(levels, documents, fields)
@@ -49,7 +48,6 @@ def build_content(
     own = counted["topic"]
     sizes = pd.Series(columns.is_written.astype(np.int64) @ own.membership, own.ids)
     rows = _add_examples(documents.rows, nodes) if include_text else documents.rows
-    leaves = membership(documents.leaves, len(topics.topic_of_leaf)).T.tocsr()
     x, y = to_grid(documents.points.T)
     points = {"row": rows.tolist(), "leaf": documents.leaves[rows].tolist(), "x": x, "y": y}
     content = {
@@ -57,6 +55,7 @@ def build_content(
         "blanks": int((~columns.is_written).sum()),
         "isTraining": documents.is_training,
         "isSample": documents.is_sample,
+        "hasMentions": documents.mentions is not None,
         "basis": documents.basis,
         "nodes": nodes,
         "levels": [
@@ -65,7 +64,7 @@ def build_content(
         ],
         "findings": choose_findings(answers["topic"], sizes),
         "points": points,
-        "records": pack_records(leaves, columns, rows),
+        "records": pack_records(list_leaves(topics, documents), columns, rows),
     }
     if columns.timeline:
         content["periods"] = columns.timeline.describe()
@@ -78,19 +77,9 @@ def build_content(
         points["outcome"] = values.to_pylist()  # a record's is rounded
     if include_text:
         room = CONTENT_BYTES - len(_encode(content))
-        points["text"], content["textLimit"] = _fit_texts(texts.take(rows), room)
+        written, content["textLimit"] = _fit_texts(texts, documents.mentions, rows, room)
+        points |= written
     return _encode(content)
-
-
-def _describe_rows(topics: Topics, documents: DocumentMap, texts: pa.Array) -> dict[str, Any]:
-    """The fields of `Topics` that put other documents in place of the training ones."""
-    sizes = np.bincount(documents.leaves, minlength=len(topics.topic_of_leaf))
-    return {
-        "leaves": topics.leaves._replace(sizes=sizes),
-        "leaf_of_row": documents.leaves,
-        "strength_of_row": documents.strengths,
-        "copy_gaps": build_corpus(texts).measure_copy_gaps(),
-    }
 
 
 def _add_examples(rows: np.ndarray, nodes: list[Node]) -> np.ndarray:
@@ -100,15 +89,20 @@ def _add_examples(rows: np.ndarray, nodes: list[Node]) -> np.ndarray:
     return np.append(rows, np.setdiff1d(examples, rows))
 
 
-def _fit_texts(texts: pa.Array, room: int) -> tuple[list[str], int | None]:
-    """The texts within `room` bytes of JSON, and the length at which any were cut."""
-    length = LONGEST_TEXT
+def _fit_texts(
+    texts: pa.Array, mentions: Mentions | None, rows: np.ndarray, room: int
+) -> tuple[dict[str, Any], int | None]:
+    """The rows' texts and mentions within `room` bytes of JSON, and the length of any cut text."""
+    texts, length = texts.take(rows), LONGEST_TEXT
     while True:
         cut = pc.utf8_replace_slice(texts, length, 2**31, "…")
         cut = pc.if_else(pc.greater(pc.utf8_length(texts), length), cut, texts)
-        is_small = pc.sum(pc.binary_length(cut)).as_py() <= room
-        if length == SHORTEST_TEXT or (is_small and len(_encode(cut.to_pylist())) <= room):
-            return cut.to_pylist(), None if cut.equals(texts) else length
+        if length == SHORTEST_TEXT or pc.sum(pc.binary_length(cut)).as_py() <= room:
+            fields = {"text": cut.to_pylist()}
+            if mentions:
+                fields["mentions"] = list_mentions(mentions, rows, length)
+            if length == SHORTEST_TEXT or len(_encode(fields)) <= room:
+                return fields, None if cut.equals(texts) else length
         length = max(SHORTEST_TEXT, length * 8 // 100 * 10)
 
 

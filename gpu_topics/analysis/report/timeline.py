@@ -78,7 +78,7 @@ def build_timeline(times: pd.Series) -> Timeline:
     return Timeline(times, codes, [f"{round(start, digits):.12g}" for start in starts], "period")
 
 
-def spell_times(times: pd.Series, has_clock: bool | None = None) -> list[str | None]:
+def spell_times(times: pd.Series, has_clock: bool | None = None) -> list[Any]:
     """As text, by default with the time of day if any has one. Missing times give None."""
     if times.dtype.kind != "M":
         texts = times.round(4).map("{:.15g}".format)

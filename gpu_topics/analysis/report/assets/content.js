@@ -83,5 +83,9 @@ function leafWithin(node, point) {
   return !node || isInside(main) ? main : (listOf(records.leaves, point).find(isInside) ?? main);
 }
 
+const topicsOf = (point) => [
+  ...new Set(Array.from(listOf(records.leaves, point), (leaf) => levels[ownLevel].ofLeaf[leaf])),
+];
+
 const classNamesOf = (point) =>
   classes ? Array.from(listOf(records.classes, point), (at) => classes[at]) : [];

@@ -87,7 +87,7 @@ function drawHeader() {
     content.blanks && `${plural(content.blanks, "blank row")} left out`,
     periods && span(periods.first, periods.last),
     undated && `${whole(undated)} with no date`,
-    points.mentions && "a document counts in each topic that it mentions",
+    content.hasMentions && "a document counts in each topic that it mentions",
     !content.isTraining && "the topics were found in other documents",
   ];
   byId("summary").textContent = facts.filter(Boolean).join("  ·  ");

@@ -5,12 +5,12 @@ const MORE_CARDS = 20;
 const CARD_LETTERS = 220;
 const LEAD_LETTERS = 40; // shown before a mark that lies far into a text
 
-// The passages about the node, or about any topic. The content counts code points, and strings do not.
+// The passages about the node. The content counts code points, and strings do not.
 function mentionRanges(point, node) {
   const mentions = points.mentions?.[point] ?? [];
   const letters = mentions.length ? [...points.text[point]] : [];
   const offset = (at) => letters.slice(0, at).join("").length;
-  const isAbout = (leaf) => (node && node !== root ? pathOfLeaf[leaf].includes(node) : leaf);
+  const isAbout = (leaf) => pathOfLeaf[leaf].includes(node);
   return mentions
     .filter(([, , leaf]) => isAbout(leaf))
     .map(([start, end, leaf]) => ({ start: offset(start), end: offset(end), leaf }));
@@ -83,8 +83,7 @@ function documentCard(point, copies) {
 
 // The whole of a document, with a link to each of its topics.
 function openedDocument(point) {
-  const topics = Array.from(listOf(records.leaves, point), (leaf) => levels[ownLevel].ofLeaf[leaf]);
-  const links = [...new Set(topics)]
+  const links = topicsOf(point)
     .filter((node) => node !== view.node)
     .map((node) =>
       element("button.link", { onclick: () => choose(node, { point }) }, dot(node), node.name),
@@ -92,7 +91,7 @@ function openedDocument(point) {
   return element(
     "article.card.opened",
     { id: "document", tabIndex: -1 },
-    points.text && markedText(point, points.mentions ? root : view.node),
+    points.text && markedText(point, root),
     element("p.facts", {}, documentFacts(point)),
     links,
   );

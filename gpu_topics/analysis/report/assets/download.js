@@ -12,6 +12,15 @@ function csvColumns() {
     ["Topic", (point) => nodeAt(ownLevel, point).id],
     ["Title", (point) => textCell(nodeAt(ownLevel, point).name)],
     ownLevel && ["Group", (point) => textCell(nodeAt(0, point).name)],
+    content.hasMentions && [
+      "Mentions",
+      (point) =>
+        textCell(
+          topicsOf(point)
+            .map((node) => node.name)
+            .join("; "),
+        ),
+    ],
     periods && ["Date", (point) => points.date[point] ?? ""],
     classes && ["Classes", (point) => textCell(classNamesOf(point).join("; "))],
     outcome && [outcome.column, outcomeCell],

@@ -35,7 +35,7 @@ function differenceText(difference) {
 
 function driverText({ difference, low, high, isClear }) {
   const unit = outcome.isShare ? " points" : "";
-  const others = points.mentions ? "the rest, allowing for their other topics" : "the rest";
+  const others = content.hasMentions ? "the rest, allowing for their other topics" : "the rest";
   const range = `${differenceText(low)} to ${differenceText(high)}`;
   const verdict = isClear ? (difference < 0 ? "Lower than" : "Higher than") : "Not clearly unlike";
   return `${verdict} ${others}: ${differenceText(difference)}${unit} (${range}).`;

@@ -1,0 +1,54 @@
+"""A document with several topics counts in each, and its mentions are marked."""
+
+import numpy as np
+import pytest
+
+from gpu_topics import BERTopic
+from tests.support.report import read_content
+from tests.support.themes import ThemeCounts, themed_documents
+
+
+def join_sentences(seed):
+    """Documents of one to three sentences. Each emoji is two units of a JavaScript string."""
+    sentences = themed_documents(600, seed=seed).docs
+    parts = np.split(np.array(sentences), np.resize([1, 2, 3], 299).cumsum())
+    return [" ".join(f"{one.capitalize()} 😀 here." for one in part) for part in parts]
+
+
+@pytest.fixture(scope="module")
+def model():
+    arguments = {"unit": "passage", "nr_topics": 4, "device": "cpu", "verbose": False}
+    return BERTopic(embedding_model=ThemeCounts(), **arguments).fit(join_sentences(0))
+
+
+@pytest.mark.parametrize("seed", [0, 1], ids=["own", "others"])
+def test_a_document_counts_once_in_each_topic_that_it_mentions(model, open_report, tmp_path, seed):
+    docs = join_sentences(seed)
+    mentions = model.mentions(docs).query("Topic >= 0")
+    rows = mentions.groupby("Topic").Row.unique()
+    stars = 4.0 - 2 * np.isin(np.arange(300), rows[2]) + np.arange(300) % 2
+    reader = open_report(model.report(tmp_path / "r.html", docs, outcome=stars), "#level=topics")
+    counts = reader.counts()
+    assert [counts[str(topic)] for topic in rows.index] == rows.map(len).tolist()
+    assert sum(counts.values()) > 300 and reader.text("#row-all .size") == "300"
+
+    reader.page.click("#drivers a")
+    assert reader.text("#heading") == reader.names["2"]
+    assert "allowing for their other topics" in reader.text("#details")
+    assert reader.download().Row.astype(int).tolist() == rows[2].tolist()
+    assert set(reader.texts(".card .mention")) <= set(mentions.query("Topic == 2").Text)
+
+    row = mentions[mentions.Row.isin(rows[2])].groupby("Row").Topic.nunique().idxmax()
+    own = mentions[mentions.Row == row]
+    reader.visit(topic=2, row=row, search="here")
+    assert reader.text("#document .text") == docs[row]
+    assert reader.texts("#document .mention") == own.Text.tolist()
+    assert reader.texts("#document .mention mark") == ["here"] * len(own)
+    assert set(reader.texts("#document .link")) == {
+        reader.names[str(t)] for t in {*own.Topic} - {2}
+    }
+
+
+def test_without_text_no_mention_is_located(model, tmp_path):
+    content = read_content(model.report(tmp_path / "r.html", join_sentences(0), include_text=False))
+    assert content["hasMentions"] and not {"text", "mentions"} & set(content["points"])
