@@ -174,7 +174,7 @@ def test_the_tree_as_text():
 
 
 def test_one_topic_without_words():
-    docs = ["the", "of the", "a the"]
+    docs = ["www.a.example", "www.b.example", "www.c.example"]
     model = BERTopic(device="cpu", verbose=False).fit(docs, EMBEDDINGS[:3], y=[0, 0, 0])
     assert model.get_topic_tree(model.hierarchical_topics()) == ".\n"
     assert model.topics_over_time(docs, [1, 1, 2]).Frequency.tolist() == [2, 1]
