@@ -64,7 +64,10 @@ def read_classes(classes: Any, separator: str | None = None) -> Classes:
         raise ArgumentError("class_separator", f'must be a text such as ";", not {separator!r}.')
     column = as_column(classes, "classes")
     of_row, cells = _number_items(column)
-    of_cell, names = _number_items(pd.Series([_split_cell(cell, separator) for cell in cells]))
+    split = [_split_cell(cell, separator) for cell in cells]
+    if not any(isinstance(items, list) for items in split):  # categories keep their own order
+        return Classes(of_row.sign(), cells)
+    of_cell, names = _number_items(pd.Series(split))
     return Classes((of_row @ of_cell).sign().sorted_indices(), names)
 
 

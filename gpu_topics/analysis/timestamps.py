@@ -20,14 +20,14 @@ YEAR_OR_DAY = r"[12]\d{3}|\d{8}"
 YEAR_AND_MONTH = r"[12]\d{3}\.\d\d?"  # or a year and its fraction
 ZONE = r"(?i)(?:\d:\d\d|T\d\d)[\d:.,]* ?(?:[AP]\.?M\.? ?)?(?:Z|UTC|GMT|[+-]\d\d)"
 DAY_AND_CLOCK = (
-    r"(?i)^(?P<day>.*?)(?:[ T:_](?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"(?i)^(?P<day>.*?)(?:(?:^|[ T:_日])(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)"
     r"(?: ?(?P<half>[AP])\.?M\b\.?)?(?: ?(?:Z|UTC|GMT)\b)?"
     r"(?: ?(?P<zone>[+-]\d\d(?::?\d\d)?)(?: \([a-z ]+\))?)?(?P<rest>.*))?$"
 )
 # Spellings that pandas does not know, and the same day in one that it does.
 RESPELLINGS = {
-    r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*|[\s,]+$": "",
-    r"^(\d{4}) ?年 ?(\d\d?) ?月 ?(\d\d?) ?[日号]$": r"\1-\2-\3",
+    r"(?i)^\W*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*)?|[\s,]+$": "",
+    r"^(\d{4}) ?年 ?(\d\d?) ?月 ?(\d\d?) ?[日号]?$": r"\1-\2-\3",
     r"^(\d{4}) ?年 ?(\d\d?) ?月$": r"\1-\2",
     r"^(\d{4})(\d\d)$": r"\1-\2",
     r"(?i)^(?:(\d{4})[ -]?Q([1-4])|Q([1-4])[ /-]?(\d{4})|([1-4])Q ?(\d{4}))$": r"\1\4\6Q\2\3\5",
@@ -35,6 +35,9 @@ RESPELLINGS = {
 THREE_NUMBERS = r"^(\d+)([./ -]) ?(\d\d?)[./ -] ?(\d+)\.?$"
 ORDERS = ("dmy", "mdy", "ymd")  # nobody writes year, day, month
 HAS_YEAR = r"(?i)\d{4}|^\d\d?\W*[a-z]{3,}\W*\d\d$|^[a-z]{3,}\W*\d\d?\W+\d\d$"
+UNNAMED_MONTH = (
+    r"(?i)(?!.*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(?!\d{4})\D*\d+\D+\d+\D+\d"
+)
 CLOCK_DIRECTIVE = r"%[HIXTRc]"
 PROBED = 20  # values that show whether ISO 8601 is worth trying on all
 NOON = pd.Timedelta(hours=12)
@@ -161,6 +164,7 @@ def _infer_days(texts: pd.Series) -> pd.Series:
     quarters = plain[plain.str.fullmatch(r"\d{4}Q\d")]
     others = plain.drop(numbers.index.union(quarters.index))
     others = others[others.str.contains(HAS_YEAR)]  # else pandas would make one up
+    others = others[~others.str.match(UNNAMED_MONTH)]  # or take the month to come first
     readings = [
         _read(others, "mixed"),
         _read(pd.PeriodIndex(quarters, freq="Q").start_time.to_series(quarters.index), "ISO8601"),

@@ -29,6 +29,7 @@ def test_ways_to_write_several_classes(column, separator):
 
 def test_single_classes_stay_as_they_are():
     assert read_classes(["a, b", "[deleted]"]).names.tolist() == ["[deleted]", "a, b"]
+    assert read_classes(pd.Categorical(["hi", "lo"], ["lo", "hi"])).names.tolist() == ["lo", "hi"]
     assert read_classes([10, 9, 10]).names.tolist() == [9, 10]
     assert read_classes([None, None]).is_known.tolist() == [False, False]
 

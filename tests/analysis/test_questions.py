@@ -181,7 +181,7 @@ def test_one_topic_without_words():
     assert model.topics_over_time(docs, [1, 1, 1], [0, -1, 0]).Topic.tolist() == [-1, 0]
     assert model.approximate_distribution(docs)[0].tolist() == [[0], [0], [0]]
     assert model.approximate_distribution([], calculate_tokens=True)[1] == []
-    assert model.find_topics("the") == ([], [])
+    assert model.find_topics("oven") == ([], [])
     assert np.isnan(model.evaluate(docs)["npmi"])
 
 
