@@ -159,6 +159,26 @@ def drift(
 
 
 @app.command()
+@grouped
+def edit(
+    *,
+    model_path: ModelPath,
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="topics.csv, as someone corrected and saved it.")
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new run for the result. Else MODEL changes.")
+    ] = None,
+    reading: ReadOptions,
+    overwrite: Overwrite = False,
+) -> None:
+    """Apply the titles, groups and merges that were typed into topics.csv."""
+    from gpu_topics.cli.editing import edit_run
+
+    edit_run(model_path, table, reading, out, overwrite)
+
+
+@app.command()
 def topics(
     model_path: ModelPath,
     format: Annotated[

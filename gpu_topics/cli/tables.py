@@ -75,6 +75,7 @@ def topic_table(topics: Topics) -> pa.Table:
         "title": [titles[topic] for topic in ids],
         "group_title": [group_titles[topics.group_of_topic[topic]] for topic in ids],
     }
+    columns["merge_into"] = pa.nulls(len(ids), pa.int64())  # for `gpu-topics edit`
     for at in range(EXAMPLES_PER_TOPIC):
         texts = (next(iter(examples[topic][at:]), None) for topic in ids)
         columns[f"example_{at + 1}"] = pa.array(texts, pa.large_string())

@@ -88,6 +88,7 @@ class Topics:
         given_names: Custom names that the fit was given, which also stand in for `word_names`.
         aspects: Further descriptions by name: for each topic, words or a text.
         memos: One for each aspect, and under "Main" for words that a representation chose.
+        group_names: The user's names for groups, by their present ids.
         copy_gaps: For each row, how many rows earlier its batch first has the same text. None
             where that is not known, and every row then counts as a text of its own.
         phrases: The candidates for titles. None until they are found.
@@ -111,6 +112,7 @@ class Topics:
     given_names: frozenset[str] = frozenset()
     aspects: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
     memos: Mapping[str, Memo] = field(default_factory=dict)
+    group_names: Mapping[int, str] = field(default_factory=dict)
     copy_gaps: np.ndarray | None = None
     phrases: Phrases | None = None
     known_titles: Mapping[int, str] = field(default_factory=dict)
@@ -224,7 +226,7 @@ class Topics:
 
     @cached_property
     def group_titles(self) -> dict[int, str]:
-        """By group id. A group of one topic has the title of that topic."""
+        """By group id: the user's name, or the title of its only topic, or else from phrases."""
         return self._lend_to_groups(self.titles)
 
     @property
@@ -239,7 +241,7 @@ class Topics:
     def _lend_to_groups(self, of_topic: Mapping[int, str]) -> dict[int, str]:
         widths = Counter(self.group_of_topic.values())
         lent = {g: of_topic[t] for t in of_topic if widths[g := self.group_of_topic[t]] == 1}
-        return self._recall_titles(self.group_of_leaf) | lent
+        return self._recall_titles(self.group_of_leaf) | lent | dict(self.group_names)
 
     def _recall_titles(self, labels: np.ndarray) -> dict[int, str]:
         marks = self.mark_sets(labels).items()
@@ -342,15 +344,23 @@ def arrange(
 def cut_topics(topics: Topics, count: int) -> Topics:
     """The same leaves cut into `count` topics, with stale words.
 
-    A topic that keeps its documents keeps its custom name.
+    A topic or group that keeps its documents keeps its custom name.
     """
     if count == topics.count:
         return topics
-    old, new = topics.topic_of_leaf, topics.grouping(count)
-    names = {}
-    for topic, name in topics.custom_names.items():
-        successor = int(new[np.argmax(old == topic)])
-        if np.array_equal(old == topic, new == successor):
-            names[successor] = name
     sizes = tuple(sorted({*topics.level_sizes, count}, reverse=True))
-    return replace(topics, topic_of_leaf=new, level_sizes=sizes, custom_names=names)
+    new = replace(topics, topic_of_leaf=topics.grouping(count), level_sizes=sizes)
+    return replace(
+        new,
+        custom_names=_keep_names(topics.custom_names, topics.topic_of_leaf, new.topic_of_leaf),
+        group_names=_keep_names(topics.group_names, topics.group_of_leaf, new.group_of_leaf),
+    )
+
+
+def _keep_names(names: Mapping[int, str], old: np.ndarray, new: np.ndarray) -> dict[int, str]:
+    kept = {}
+    for label, name in names.items():
+        successor = int(new[np.argmax(old == label)])
+        if np.array_equal(old == label, new == successor):
+            kept[successor] = name
+    return kept

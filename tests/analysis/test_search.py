@@ -8,14 +8,7 @@ from gpu_topics.analysis.search import search_rows
 from gpu_topics.corpus import as_texts, nonblank_corpus
 from gpu_topics.embedding.sources import GivenVectors
 from tests.support.fitted import DOCS, EMBEDDINGS, LABELS, fit
-from tests.support.themes import theme_words, themed_documents
-
-
-class WordEncoder:
-    words = sorted(set().union(*map(theme_words, range(4))))
-
-    def encode(self, texts, **_):
-        return np.array([[text.count(word) for word in self.words] for text in texts]) + 0.01
+from tests.support.themes import ThemeCounts, themed_documents
 
 
 def test_the_search_is_exact(device):
@@ -31,7 +24,7 @@ def test_the_search_is_exact(device):
 
 
 def test_a_text_finds_new_documents_with_their_topics():
-    model = BERTopic(embedding_model=WordEncoder(), device="cpu").fit(DOCS, y=LABELS)
+    model = BERTopic(embedding_model=ThemeCounts(), device="cpu").fit(DOCS, y=LABELS)
     docs = ["oven flour", None, "rocket moon orbit", "rocket", "rocket"]
     table = model.find_documents("rocket", docs)
     assert list(table) == ["Row", "Similarity", "Topic", "Document"]

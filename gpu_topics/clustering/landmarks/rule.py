@@ -24,12 +24,14 @@ class Landmarks(NamedTuple):
     typical: np.ndarray  # the median similarity in the landmark's topic
     topics: np.ndarray  # any numbers for the topics as fitted, which edits leave as they are
     support: np.ndarray  # the share of its members' edges that stay in the topic; NaN if unknown
+    is_moved: np.ndarray  # it is one document that the user moved, and no mean
 
     @classmethod
     def without_support(
         cls, vectors: np.ndarray, leaves: np.ndarray, floors: np.ndarray, typical: np.ndarray
     ) -> Self:
-        return cls(vectors, leaves, floors, typical, leaves, np.full(len(leaves), np.nan, "f4"))
+        support, is_moved = np.full(len(leaves), np.nan, "f4"), np.zeros(len(leaves), bool)
+        return cls(vectors, leaves, floors, typical, leaves, support, is_moved)
 
     @property
     def is_calibrated(self) -> bool:

@@ -20,7 +20,14 @@ from gpu_topics.runtime.progress import log
 from gpu_topics.terms import TermCounts, TermSettings
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.editing.combining import combine_results
-from gpu_topics.topics.editing.relabelling import recount_terms, relabel_rows, relocate_leaves
+from gpu_topics.topics.editing.corrections import MOST_CORRECTIONS, add_corrections
+from gpu_topics.topics.editing.grouping import follow_group_names
+from gpu_topics.topics.editing.relabelling import (
+    MOST_MOVED,
+    recount_terms,
+    relabel_rows,
+    relocate_leaves,
+)
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.titles import learn_phrases
 
@@ -114,7 +121,10 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
             encoder_name=whole.encoder_name or state.encoder_name,
             provenance=(whole if whole.provenance.identity else state).provenance,
         )
-    return replace(whole, memory=None, history=History(whole.history.keeps_ids, whole.next_id))
+    topics = follow_group_names(states[0].topics, whole.topics)
+    return replace(
+        whole, topics=topics, memory=None, history=History(whole.history.keeps_ids, whole.next_id)
+    )
 
 
 def read_topics(topics: Any, documents: int) -> np.ndarray:
@@ -165,16 +175,25 @@ def _relabel(
 ) -> Topics:
     if labels[corpus.first_row].max() < 0:
         raise InputError("topics gives -1 to every document, so there would be no topic.")
-    topics, is_faithful = relabel_rows(state.topics, labels, corpus)
-    if is_faithful:
+    topics, rows, is_faithful = relabel_rows(state.topics, labels, corpus)
+    # With only outliers moved, the labels are those of `reduce_outliers`, and no one's correction.
+    has_corrections = bool((state.topics.labels[rows] >= 0).any())
+    if is_faithful and not has_corrections:
         return topics
     if embeddings is None and state.memory is not None:
         embeddings = state.memory.vectors
-    if embeddings is not None or embedder.has_encoder:
-        source = embedder.open_source(corpus, embeddings, topics, device)
-        return relocate_leaves(topics, corpus, source, device)
-    log.warning(
-        "These labels cut across the fitted topics. topics_ holds them, but for transform to "
-        "learn them too, pass embeddings= to update_topics."
-    )
+    if embeddings is None and not embedder.has_encoder:
+        log.warning(
+            "These labels cut across the fitted topics. topics_ holds them, but for transform to "
+            "learn them too, pass embeddings= to update_topics."
+        )
+        return topics
+    source = embedder.open_source(corpus, embeddings, topics, device)
+    texts, firsts = np.unique(corpus.text_of_row[rows], return_index=True)
+    texts, rows = texts[texts >= 0], rows[firsts[texts >= 0]]
+    are_few = len(rows) <= min(MOST_CORRECTIONS, MOST_MOVED * len(labels))
+    if not (is_faithful and are_few):
+        topics = relocate_leaves(topics, corpus, source, device)
+    if has_corrections and are_few and len(rows):
+        topics = add_corrections(topics, rows, source.read(texts), device)
     return topics

@@ -25,6 +25,7 @@ from gpu_topics.runtime.progress import StageTimer, log
 from gpu_topics.runtime.vectors import as_matrix
 from gpu_topics.terms import resolve_languages
 from gpu_topics.topics.assigning import Wanted
+from gpu_topics.topics.editing.grouping import inherit_groups
 from gpu_topics.topics.editing.growing import add_batch
 from gpu_topics.topics.editing.lineage import inherit_ids, steady_topics
 from gpu_topics.topics.editing.novelty import Comparison
@@ -108,6 +109,7 @@ def fit_here(
         state = replace(state, topics=steady_topics(topics, compared, corpus))
     state = finish_fit(state, plan, device, timer)
     topics, changes = inherit_ids(state.topics, compared, corpus, previous.next_id)
+    topics = inherit_groups(previous.topics, topics)
     new = tuple(c.topic for c in changes if c.kind == "new" and c.topic is not None)
     history = History(True, previous.next_id, new, tuple(changes))
     return report_fit(replace(state, topics=topics, history=history))

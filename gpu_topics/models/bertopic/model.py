@@ -12,6 +12,7 @@ import pandas as pd
 from gpu_topics.corpus import as_texts, check_rows
 from gpu_topics.embedding import DEFAULT_MAX_WINDOWS, EncoderOptions, Provenance
 from gpu_topics.models.assigning import assign_documents, find_mentions
+from gpu_topics.models.bertopic import taxonomy
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.editing import (
     check_documents,
@@ -55,6 +56,7 @@ from gpu_topics.runtime.arguments import (
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log, verbosity
 from gpu_topics.topics.editing import regrouping
+from gpu_topics.topics.editing.grouping import assign_groups
 from gpu_topics.topics.mentions import DocumentTopics
 from gpu_topics.topics.probabilities import topic_probabilities
 from gpu_topics.topics.result import Topics, cut_topics
@@ -397,6 +399,11 @@ class BERTopic(Plots[FittedBertopic]):
         return self.result_.level_sizes.index(self.result_.group_count)
 
     @property
+    def group_labels_(self) -> dict[int, str]:
+        """The names that you gave to groups, by the groups' present ids."""
+        return dict(sorted(self.result_.group_names.items()))
+
+    @property
     def new_topics_(self) -> list[int]:
         """The topics that the last `partial_fit` or `fit(previous=)` added."""
         return [topic for topic in self._fitted.history.new_topics if topic in self.result_.words]
@@ -454,6 +461,77 @@ class BERTopic(Plots[FittedBertopic]):
         """Gives -1 to the documents of these topics, and to new documents like them."""
         self.merge_topics(None, [-1, *read_ids(topics_to_delete, self.result_)])
 
+    def split_topic(
+        self, topic: int, n: int | None = None, *, docs: Any = None, embeddings: Any = None
+    ) -> list[int]:
+        """Makes several topics of one, within its group. From then on, edits keep ids.
+
+        Args:
+            n: How many. By default the number that parts it most clearly.
+            docs, embeddings: Those of the fit. They are needed only if the fit found fewer than
+                `n` parts in the topic, whose documents are then clustered anew.
+
+        Returns:
+            The ids of the parts. The largest comes first, and keeps the topic's id and label.
+        """
+        check_whole("n", n, 2, None)
+        state, topic = self._fitted, self.result_.check_id(topic)
+        texts = None if docs is None else state.read_training_texts(docs)
+        embeddings = self._space.read_embeddings(embeddings)
+        with self._running() as device:
+            topics = taxonomy.split(self._space, topic, n, texts, embeddings, device)
+        self._adopt_correction(topics)
+        return [topic, *topics.ids[topics.ids >= state.next_id].tolist()]
+
+    def move_documents(
+        self, docs: Any, rows: Any, topic: int | None, *, embeddings: Any = None
+    ) -> int:
+        """Corrects the topic of some training documents. From then on, edits keep ids.
+
+        `transform` then gives that topic to these documents and to those very like them.
+
+        Args:
+            docs: The training documents.
+            rows: The positions in `docs` to move, or a mask. Copies of their texts move too.
+            topic: Where to: an id, -1 for the outliers, or None for a new topic.
+            embeddings: Those of `docs`, for a model that has no encoder.
+
+        Returns:
+            The id of the topic.
+
+        Example:
+            >>> found = model.find_documents("card swallowed by the ATM", docs, top_n=5)
+            >>> model.move_documents(docs, found.Row, 12)
+        """
+        state, texts = self._fitted, self._fitted.read_training_texts(docs)
+        topic = state.next_id if topic is None else read_ids([topic], state.topics)[0]
+        rows, embeddings = (
+            taxonomy.read_rows(rows, len(texts)),
+            self._space.read_embeddings(embeddings),
+        )
+        with self._running() as device:
+            topics = taxonomy.move(self._space, texts, rows, topic, embeddings, device)
+        self._adopt_correction(topics)
+        return topic
+
+    def group_topics(self, groups: Mapping[str | int, Iterable[int]]) -> None:
+        """Puts topics into groups. The others stay in theirs. From then on, edits keep ids.
+
+        Args:
+            groups: The topics for each group. A new name starts a group; a name that you gave
+                before, or an id, adds to that group.
+
+        Example:
+            >>> model.group_topics({"Cards": [3, 7], "Transfers": [0, 4, 5]})
+        """
+        topics = self._fitted.topics
+        self._adopt_correction(assign_groups(topics, taxonomy.read_groups(groups, topics)))
+
+    def set_group_labels(self, group_labels: Mapping[int, str]) -> None:
+        """Names groups by their ids. A name follows its group through edits, which keep ids."""
+        state = self._fitted
+        self._state = state.with_fixed_ids(taxonomy.name_groups(state.topics, group_labels))
+
     def reduce_topics(
         self, docs: Any, nr_topics: int | str = 20, images: None = None, use_ctfidf: bool = False
     ) -> Self:
@@ -504,8 +582,8 @@ class BERTopic(Plots[FittedBertopic]):
         Args:
             docs: The training documents, or other texts for the same rows.
             topics: A new id for each document, which `topics_` then holds as given.
-            embeddings: Those of `docs`. They are read only if `topics` differ so much from the
-                fit's that `transform` must learn them anew.
+            embeddings: Those of `docs`. They are read only if `topics` move documents from one
+                topic to another, which `transform` then learns.
         """
         refuse_images(images)
         check_whole("top_n_words", top_n_words, 1, None)
@@ -683,6 +761,9 @@ class BERTopic(Plots[FittedBertopic]):
     def _adopt(self, topics: Topics) -> None:
         """Describes edited topics and makes them the model's."""
         self._state = self._describe(self._fitted.with_edit(topics))
+
+    def _adopt_correction(self, topics: Topics) -> None:
+        self._state = self._describe(self._fitted.with_edit(topics).with_fixed_ids(topics))
 
     def _with_arguments(self, arguments: dict[str, Any]) -> Self:
         model = copy.copy(self)

@@ -10,6 +10,7 @@ from gpu_topics.analysis.search import search_rows
 from gpu_topics.embedding.sources import check_dimension
 from gpu_topics.models.assigning import assign_documents
 from gpu_topics.models.bertopic.space import EmbeddingSpace
+from gpu_topics.models.state import FittedTopics
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.runtime.progress import verbosity
@@ -26,12 +27,11 @@ def find_documents(
     device: Device,
 ) -> pd.DataFrame:
     """See `BERTopic.find_documents` for the arguments."""
-    topics, vector = space.state.topics, _embed_query(space, query, device)
+    topics, vector = space.state.result, _embed_query(space, query, device)
     check_dimension(vector.shape[1], topics.centers.shape[1], "the fit's")
     corpus, source = space.open_texts(texts, embeddings, device)
     rows, similarities = search_rows(vector, corpus, source, count, device)
-    # `recognize` would be surer, but on a loaded model it counts the words of every document.
-    if len(texts) == len(topics.labels) and compare_examples(topics, texts) is Match.SAME:
+    if _are_training_texts(space.state, texts):
         leaves = topics.leaf_of_row[rows]
     else:
         given = None if embeddings is None else embeddings[rows]
@@ -39,6 +39,13 @@ def find_documents(
             leaves = assign_documents(space.state, space, texts.take(rows), given, device)[0].leaves
     columns = rows, similarities, topics.topic_of_leaf[leaves], texts.take(rows).to_pandas()
     return pd.DataFrame(dict(zip(("Row", "Similarity", "Topic", "Document"), columns, strict=True)))
+
+
+def _are_training_texts(state: FittedTopics, texts: pa.LargeStringArray) -> bool:
+    if state.splitter or len(texts) != len(state.topics.labels):
+        return state.recognize(texts) is Match.SAME
+    # `recognize` is surer, but on a loaded model it counts the words of every document.
+    return compare_examples(state.topics, texts) is Match.SAME
 
 
 def _embed_query(space: EmbeddingSpace, query: Any, device: Device) -> Array:

@@ -13,6 +13,7 @@ from gpu_topics.embedding.sources import check_dimension
 from gpu_topics.models.state import TRANSIENT, FittedTopics
 from gpu_topics.runtime.device import Engine
 from gpu_topics.runtime.errors import InputError, spell_argument
+from gpu_topics.topics.editing.grouping import follow_group_names
 from gpu_topics.topics.editing.lineage import Change
 from gpu_topics.topics.result import Topics
 
@@ -52,7 +53,12 @@ class FittedBertopic(FittedTopics):
 
     def with_edit(self, topics: Topics) -> Self:
         """These topics in place of the model's, whose ids are never given out again."""
+        topics = follow_group_names(self.topics, topics)
         return replace(self, topics=topics, history=self.history._replace(next_id=self.next_id))
+
+    def with_fixed_ids(self, topics: Topics) -> Self:
+        """These topics as they are, after an edit from which on no id changes."""
+        return replace(self, topics=topics, history=self.history._replace(keeps_ids=True))
 
     def check_space(self, encoder_name: str | None, provenance: Provenance, dimension: int) -> None:
         """Another model's vectors, from that encoder, must compare with this model's."""

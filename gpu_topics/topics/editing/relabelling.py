@@ -34,8 +34,11 @@ LANDMARK_SAMPLE = 200_000
 NO_SCORE = -2.0  # below any cosine
 
 
-def relabel_rows(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[Topics, bool]:
-    """Topics with exactly these labels, and whether the landmarks still describe them.
+def relabel_rows(
+    topics: Topics, labels: np.ndarray, corpus: Corpus
+) -> tuple[Topics, np.ndarray, bool]:
+    """Topics with exactly these labels, the rows that left their leaves for other topics, and
+    whether the landmarks still describe the topics as a whole.
 
     A leaf goes where most of its documents go, and the others join the nearest leaf of their new
     topic. A topic that wins no leaf gets one. The term counts are stale until `recount_terms`.
@@ -80,7 +83,8 @@ def relabel_rows(topics: Topics, labels: np.ndarray, corpus: Corpus) -> tuple[To
     crossed = np.mean(is_moved & (topics.labels >= 0) & (labels >= 0))
     if not np.array_equal(result.topic_of_leaf, topics.topic_of_leaf) or not homes[1:].all():
         result = rearrange_levels(result, _inherit_groups(topics, result))
-    return result, not len(homeless) and bool(crossed <= MOST_MOVED)
+    left = np.flatnonzero(is_moved & (labels != topics.labels))
+    return result, left, not len(homeless) and bool(crossed <= MOST_MOVED)
 
 
 def recount_terms(topics: Topics, corpus: Corpus, counts: TermCounts, device: Device) -> Topics:
@@ -114,11 +118,11 @@ def relocate_leaves(topics: Topics, corpus: Corpus, source: VectorSource, device
     old = landmarks_of(topics)
     if old.floors.max() < -1:  # the model assigns every document
         landmarks = remove_floors(landmarks)
-    deleted = old.take(old.leaves == 0)
-    if len(deleted.leaves):  # they stay for as long as their documents are outliers
-        queries = device.asarray(deleted.vectors, device.vector_dtype)
+    edited = old.take((old.leaves == 0) | old.is_moved)
+    if len(edited.leaves):  # they stay for as long as their documents do
+        queries = device.asarray(edited.vectors, device.vector_dtype)
         closest = device.to_host(nearest(queries, vectors, 1, device)[0])[:, 0]
-        landmarks = landmarks.join(deleted.take(leaves[closest] == 0))
+        landmarks = landmarks.join(edited.take(leaves[closest] == edited.leaves))
     geometry = measure_leaves(vectors, leaves, topics.topic_of_leaf, device)
     texts = sample[geometry.example_texts]
     examples = Examples(corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts))

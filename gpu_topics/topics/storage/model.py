@@ -89,6 +89,7 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
         "group_cut": topics.group_cut,
         "words": topics.words,
         "custom_names": topics.custom_names,
+        "group_names": topics.group_names,
         "given_names": sorted(topics.given_names),
         "aspects": topics.aspects,
         "phrase_titles": {
@@ -185,6 +186,7 @@ def _read_topics(
         _by_topic(descriptions["custom_names"]),
         frozenset(descriptions.get("given_names", descriptions.get("titles"))),  # as in version 1
         {name: _by_topic(aspect) for name, aspect in descriptions["aspects"].items()},
+        group_names=_by_topic(descriptions.get("group_names", {})),
         copy_gaps=documents["copy_gap"].to_numpy()
         if "copy_gap" in documents.schema.names
         else None,
