@@ -2,20 +2,22 @@
 
     python -m bench.precision stackoverflow@8000 20ng@1500
 
-Agreement is the share of documents that one fitted model assigns alike from both kinds of vector.
-AMI with the corpus's labels is of separate fits, as the mean and standard error over seeds.
+Each seed fits four fifths of the documents, once from each kind of vector. AMI is with the corpus's
+labels, as the mean and standard error over seeds. Agreement is the share of the other fifth that
+the fp32 model assigns alike from both kinds of vector.
 """
 
 import sys
 
 import numpy as np
+from sklearn.metrics import adjusted_mutual_info_score
 
 from bench.inputs import load_input
 from bench.tables import markdown
 from gpu_topics import BERTopic, embed
 
 INPUTS = ("stackoverflow@8000", "banking77@8000", "20ng@1500", "zh_thucnews_titles@4000")
-SEEDS = range(5)
+SEEDS = range(8)
 
 
 def compare(name: str) -> dict[str, str]:
@@ -24,12 +26,17 @@ def compare(name: str) -> dict[str, str]:
     options = {"device": "cpu", "verbose": False}
     found = embed(data.texts, data.encoder, precision="int8", max_windows=1, **options)
     cosines = np.vecdot(found, exact)[found.any(1)]
-    agreement, scores = [], []
+    texts, agreement, scores = np.array(data.texts, object), [], []
     for seed in SEEDS:
-        models = [BERTopic(random_state=seed, **options).fit(data.texts, v) for v in (exact, found)]
-        one, other = (models[0].transform(data.texts, vectors)[0] for vectors in (exact, found))
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(found.any(1)))
+        new, known = np.split(rows, [len(rows) // 5])
+        models = [
+            BERTopic(random_state=seed, **options).fit(texts[known], vectors[known])
+            for vectors in (exact, found)
+        ]
+        one, other = (models[0].transform(texts[new], v[new])[0] for v in (exact, found))
         agreement.append(np.mean(np.equal(one, other)))
-        scores.append([data.score(model.topics_)["AMI"] for model in models])
+        scores.append([adjusted_mutual_info_score(data.labels[known], m.topics_) for m in models])
     gains = np.diff(scores)
     return {
         "input": name,
