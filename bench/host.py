@@ -3,7 +3,7 @@
     python -m bench.host 1000000
 
 The fit is the real one, with a large GPU's slabs and batches. The encoder tokenizes as usual, but
-its forward pass is a stand-in that sleeps for as long as an H100 is estimated to work. Terms are
+its forward pass is a stand-in that is busy for as long as an H100 is estimated to work. Terms are
 counted meanwhile, as in any fit. `bench.growth` has the host's work in the later stages.
 """
 
@@ -29,19 +29,39 @@ TOKENS_PER_SECOND = 11.5e6
 DIMENSION = 2  # pooling and placing the vectors is the GPU's work
 
 
+class Queue(Device):
+    """Works off what it was given while the host goes on, until an upload waits for it."""
+
+    largest_batch_bytes = CudaDevice.largest_batch_bytes
+    busy = free_at = 0.0
+    first_call = None  # by the clock, and by the main thread's processor time
+
+    def launch(self, seconds):
+        self.first_call = self.first_call or (time.perf_counter(), time.thread_time())
+        self.busy += seconds
+        self.free_at = max(self.free_at, time.perf_counter()) + seconds
+
+    def csr(self, matrix):
+        time.sleep(max(0, self.free_at - time.perf_counter()))
+        return super().csr(matrix)
+
+
 class StandIn(PackedBackend):
     dimension = DIMENSION
-    first_call = first_call_work = None
-    busy = 0.0
+
+    def __init__(self, queue):
+        super().__init__(read_files(encoder_name("arxiv"), None, Request("fp16", None, False)), 2)
+        self.queue = queue
 
     def embedder(self, windows, order):
-        if self.first_call is None:
-            self.first_call, self.first_call_work = time.perf_counter(), time.thread_time()
         windows.content[0].copy()  # as an upload copies them to pinned memory
-        started = time.perf_counter()
-        time.sleep((windows.lengths + self.extra_tokens).sum() / TOKENS_PER_SECOND)
-        self.busy += time.perf_counter() - started
-        return lambda batch: np.ones((batch.stop - batch.start, DIMENSION), np.float32)
+        sizes = windows.lengths[order] + self.extra_tokens
+
+        def embed(batch):
+            self.queue.launch(sizes[batch].sum() / TOKENS_PER_SECOND)
+            return np.ones((batch.stop - batch.start, DIMENSION), np.float32)
+
+        return embed
 
 
 class Embedded(Exception):
@@ -49,20 +69,19 @@ class Embedded(Exception):
 
 
 def measure(texts: list[str]) -> dict[str, float]:
-    device = Device(56 << 30)
-    device.largest_batch_bytes = CudaDevice.largest_batch_bytes
-    backend = StandIn(read_files(encoder_name("arxiv"), None, Request("fp16", None, False)), 2)
-    model = BERTopic(embedding_model=Encoder(None, backend, device), device=device, verbose=False)
+    queue = Queue(56 << 30)
+    encoder = Encoder(None, StandIn(queue), queue)
+    model = BERTopic(embedding_model=encoder, device=queue, verbose=False)
     started, started_work = time.perf_counter(), time.thread_time()
     stop = mock.patch("gpu_topics.models.bertopic.fitting.discover_guided", side_effect=Embedded)
     with stop, suppress(Embedded):
         model.fit(texts)
     return {
-        "GPU idle": time.perf_counter() - started - backend.busy,
-        "GPU idle before the first batch": backend.first_call - started,
-        "GPU busy (stand-in)": backend.busy,
+        "GPU idle": time.perf_counter() - started - queue.busy,
+        "GPU idle before the first batch": queue.first_call[0] - started,
+        "GPU busy (stand-in)": queue.busy,
         "main thread's processor time": time.thread_time() - started_work,
-        "that time before the first batch": backend.first_call_work - started_work,
+        "that time before the first batch": queue.first_call[1] - started_work,
     }
 
 

@@ -14,6 +14,7 @@ from gpu_topics.runtime.progress import log
 
 # Spaces, controls, zero-width characters, variation selectors and the blank-looking letters.
 BLANK = r"^[\pZ\p{Cc}\p{Cf}\x{FE00}-\x{FE0F}\x{115F}\x{1160}\x{2800}\x{3164}\x{FFA0}]*$"
+ITEMS_AT_ONCE = 2048
 ROUNDING = 3e-3  # embeddings of one text this close, relative to their length, are the same
 
 
@@ -159,10 +160,30 @@ def _check_container(docs: Any) -> None:
 
 
 def _from_items(items: list[Any]) -> pa.LargeStringArray:
+    """Fills one buffer. Arrow would double its own many times, which takes most of the time."""
+    if len(items) <= ITEMS_AT_ONCE:
+        return _convert_items(items, 0)
+    step = len(items) // ITEMS_AT_ONCE
+    sample = (item.encode(errors="replace") for item in items[::step] if isinstance(item, str))
+    data = np.empty(sum(map(len, sample)) * step * 5 // 4, np.uint8)  # unwritten pages are free
+    offsets = np.zeros(len(items) + 1, np.int64)
+    for start in range(0, len(items), ITEMS_AT_ONCE):
+        block, ends = string_buffers(_convert_items(items[start : start + ITEMS_AT_ONCE], start))
+        size, used = ends[-1], offsets[start]
+        if used + size > len(data):
+            data, filled = np.empty(2 * (used + size), np.uint8), data[:used]
+            data[:used] = filled
+        data[used : used + size] = block[:size]
+        offsets[start : start + len(ends)] = used + ends
+    buffers = pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]])
+    return pa.LargeStringArray.from_buffers(len(items), *buffers)
+
+
+def _convert_items(items: list[Any], first_row: int) -> pa.LargeStringArray:
     if not all(issubclass(kind, str) for kind in set(map(type, items))):
         items = [
             item if isinstance(item, str) else _missing_as_blank(item, row)
-            for row, item in enumerate(items)
+            for row, item in enumerate(items, first_row)
         ]
     try:
         return pa.array(items, pa.large_string())

@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse
 
-from gpu_topics.corpus.chunks import offsets_of, row_blocks
+from gpu_topics.corpus.chunks import offsets_of
 from gpu_topics.embedding.backend import CPU_BATCH_TOKENS, Backend, Windows
 from gpu_topics.embedding.math_threads import one_math_thread
 from gpu_topics.embedding.options import Provenance
 from gpu_topics.runtime.device import Array, Device
+from gpu_topics.runtime.device.base import BATCH_SHARE
 from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
 from gpu_topics.runtime.progress import progress_bar
 from gpu_topics.runtime.threads import iterate_threads, thread_count
@@ -23,6 +24,7 @@ DEFAULT_MAX_WINDOWS = 8
 
 WORK_PER_TEXT_BYTE = 32  # bytes of chunks, tokens and vectors while a slab is worked on
 TEXT_OVERHEAD = 96  # a text's vectors, counted in bytes of text
+FIRST_SLAB_BYTES = 1 << 22
 SLABS_AHEAD = 3  # tokenized on threads while the device embeds
 MAX_BATCH_WINDOWS = 1 << 15  # attention kernels put the batch on a grid axis of 65,535
 EFFICIENT_TOKENS = 1 << 14  # enough work to hide a batch's kernel launches
@@ -113,11 +115,7 @@ class Encoder:
 
         costs = offsets_of(pc.binary_length(texts).to_numpy() + TEXT_OVERHEAD)
         size = self.device.rows_per_batch(WORK_PER_TEXT_BYTE)
-        slabs = [
-            slice(part.start + rows.start, part.start + rows.stop)
-            for part in parts
-            for rows in row_blocks(costs[part.start : part.stop + 1], size)
-        ]
+        slabs = [slab for part in parts for slab in cut_slabs(costs, part, size)]
         return iterate_threads(split, slabs, SLABS_AHEAD)
 
     def _embed_slab(self, windows: Windows, advance: Callable[[int], None]) -> Array:
@@ -129,18 +127,18 @@ class Encoder:
         for batch, vectors in self._run_slab(windows, order, sizes):
             parts.append(device.asarray(vectors, np.float32)[:, : self.truncate_dim])
             advance(int(done[batch.stop] - done[batch.start]))
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        shares = np.maximum(windows.lengths, 1).astype(np.float32)
+        # The upload waits for the device, so the host's own work comes before it.
+        weights = device.csr(scipy.sparse.csr_matrix((shares, place, offsets_of(windows.counts))))
         unit = _normalize(xp.concatenate(parts), device)
         if not bool(xp.isfinite(unit).all()):
             raise InputError(
                 "The embedding model gave NaN or infinite values. Check its weights, or try "
                 f"{spell_argument('precision', 'fp32')}."
             )
-        place = np.empty_like(order)
-        place[order] = np.arange(len(order))
-        weights = scipy.sparse.csr_matrix(
-            (np.maximum(windows.lengths, 1), place, offsets_of(windows.counts))
-        )
-        return _normalize(device.sparse_dense(device.csr(weights), unit), device)
+        return _normalize(device.sparse_dense(weights, unit), device)
 
     def _run_slab(
         self, windows: Windows, order: np.ndarray, sizes: np.ndarray
@@ -157,7 +155,17 @@ class Encoder:
 
         tokens = min(budget, CPU_BATCH_TOKENS)
         batches = [batch for batch, _ in run_batches(lambda batch: None, sizes, tokens)]
-        return iterate_threads(embed_alone, batches, min(thread_count(), max(1, budget // tokens)))
+        room = self.device.memory_budget * BATCH_SHARE / (tokens * self.backend.bytes_per_token)
+        return iterate_threads(embed_alone, batches, min(thread_count(), max(1, int(room))))
+
+
+def cut_slabs(costs: np.ndarray, part: slice, size: int) -> Iterator[slice]:
+    """Runs of rows that cost about `size`. The device waits for the very first, so they grow."""
+    start, step = part.start, min(size, FIRST_SLAB_BYTES) if part.start == 0 else size
+    while start < part.stop:
+        stop = min(int(np.searchsorted(costs, costs[start] + step)), part.stop)
+        yield slice(start, stop)
+        start, step = stop, min(2 * step, size)
 
 
 def run_batches(

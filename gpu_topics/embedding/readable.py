@@ -2,10 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpu_topics.corpus import Corpus
-from gpu_topics.corpus.chunks import map_strings
+from gpu_topics.corpus.chunks import mark_ascii
 from gpu_topics.embedding.encoder import Encoder
 from gpu_topics.embedding.scripts import is_in_scripts
 from gpu_topics.runtime.errors import InputError, spell_argument
@@ -14,7 +13,7 @@ from gpu_topics.runtime.progress import log
 
 def mark_readable(texts: pa.LargeStringArray, encoder: Encoder) -> np.ndarray:
     is_readable = np.ones(len(texts), bool)
-    others = np.flatnonzero(~np.array(map_strings(pc.string_is_ascii, texts), bool))
+    others = np.flatnonzero(~mark_ascii(texts))
     if len(others) and (scripts := encoder.backend.unknown_scripts):
         is_readable[others] = ~is_in_scripts(texts.take(others), scripts)
     return is_readable

@@ -1,7 +1,7 @@
 """Host threads. They pay where the work frees the GIL, as Arrow, NumPy and our numba code do."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Thread
@@ -44,9 +44,12 @@ def map_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> list[Res
 
 
 def iterate_threads(
-    work: Callable[[Any], Result], items: Iterable[Any], threads: int
+    work: Callable[[Any], Result], items: Sequence[Any], threads: int
 ) -> Iterator[Result]:
     """The results in order, while the threads work on the next few items."""
+    if len(items) == 1:
+        yield work(items[0])
+        return
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque()
     try:

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from gpu_topics.corpus import chunks as chunks_module
-from gpu_topics.corpus.chunks import expand, number_strings, split_chunks
+from gpu_topics.corpus.chunks import expand, mark_ascii, number_strings, split_chunks
 
 
 def large(texts):
@@ -79,3 +79,14 @@ def test_whole_strings_are_numbered_as_arrow_does(texts, threads):
     encoded = large(texts).dictionary_encode()
     assert ids.tolist() == encoded.indices.to_pylist()
     assert firsts.tolist() == [texts.index(text) for text in encoded.dictionary.to_pylist()]
+
+
+def test_whole_strings_are_numbered_and_marked_as_python_does():
+    rng = np.random.default_rng(0)
+    stems = ["".join(rng.choice(list("ab\0"), size)) for size in rng.integers(0, 90, 300)]
+    texts = [stem + rng.choice(["", "\0", "é"]) + stem[:3] for stem in stems * 3]
+    strings = pa.array(["skipped", *texts], pa.large_string())[1:]
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    assert number_strings(strings)[0].tolist() == [numbers[text] for text in texts]
+    assert mark_ascii(strings).tolist() == [text.isascii() for text in texts]
+    assert mark_ascii(strings[:0]).tolist() == []

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from gpu_topics.corpus import as_texts, build_corpus
+from gpu_topics.corpus import as_texts, build_corpus, is_blank
 from gpu_topics.corpus.chunks import split_chunks
 from gpu_topics.runtime.device import Device
 
@@ -158,3 +158,21 @@ def test_over_two_gigabytes_of_text():
     assert build_corpus(texts).copies.tolist() == [22] * 100 + [1]
     chunks = split_chunks(texts)
     assert chunks.distinct.take(chunks.ids[-2:]).to_pylist() == ["the", "end"]
+
+
+@pytest.mark.parametrize("filler", ["", "some text"])
+def test_long_lists_convert_whatever_their_sample_shows(filler):
+    docs = [filler] * 9000
+    docs[4001], docs[4003], docs[8999] = "主题" * 50_000, None, "a\ud800"
+    texts = as_texts(docs)
+    texts.validate(full=True)
+    assert texts.to_pylist() == [*docs[:4003], "", *docs[4004:-1], "a\ufffd"]
+    assert as_texts([filler] * 9000).to_pylist() == [filler] * 9000
+    docs[7000] = 3
+    with pytest.raises(TypeError, match="row 7000 "):
+        as_texts(docs)
+
+
+def test_a_few_blank_rows_among_many_are_found():
+    docs = ["text"] * 100 + ["", " \u200b", " a", "é", "\x7f"]
+    assert np.flatnonzero(is_blank(as_texts(docs))).tolist() == [100, 101, 104]

@@ -10,7 +10,13 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from gpu_topics.embedding import EncoderOptions, default_model, embed, load_encoder
-from gpu_topics.embedding.encoder import EFFICIENT_TOKENS, MAX_BATCH_WINDOWS, run_batches
+from gpu_topics.embedding.encoder import (
+    EFFICIENT_TOKENS,
+    FIRST_SLAB_BYTES,
+    MAX_BATCH_WINDOWS,
+    cut_slabs,
+    run_batches,
+)
 from gpu_topics.embedding.loading import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from gpu_topics.embedding.packed import PackedBackend
 from gpu_topics.embedding.stock import SentenceTransformerBackend
@@ -261,3 +267,11 @@ assert "transformers" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_slabs_cover_their_part_and_only_the_first_are_small():
+    costs = np.arange(101) * FIRST_SLAB_BYTES // 2
+    size = 8 * FIRST_SLAB_BYTES
+    assert [slab.stop for slab in cut_slabs(costs, slice(0, 50), size)] == [2, 6, 14, 30, 46, 50]
+    assert list(cut_slabs(costs, slice(80, 100), size)) == [slice(80, 96), slice(96, 100)]
+    assert list(cut_slabs(costs, slice(3, 5), 1)) == [slice(3, 4), slice(4, 5)]
