@@ -81,6 +81,7 @@ def read(
     timestamps = classes = outcome = None
     if reporting.time_column is not None:
         times = table.column(inputs.column(reporting.time_column, "--time-column"))
+        times = as_text(times) if pa.types.is_nested(times.type) else times
         timestamps = parse_timestamps(times, reporting.time_format)
         check_known(timestamps.notna().to_numpy(), len(table), "timestamps")
         split_periods(timestamps, reporting.freq)  # so that a wrong --freq shows before the fit

@@ -9,7 +9,7 @@ from typing import Any
 
 from gpu_topics.cli.options import JobOptions
 from gpu_topics.embedding.shards import make_folder, remove_unused
-from gpu_topics.runtime.errors import InputError
+from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import log
 
 KEPT_DAYS = 7  # since a shard's last use, in the default folder
@@ -58,8 +58,20 @@ def _client(job: JobOptions, device: str) -> Any:
     from gpu_topics.distributed.cluster import Client, local_client
 
     if job.scheduler:
+        _check_address(job.scheduler)
         return Client(job.scheduler, set_as_default=False)
     return local_client(None if job.devices == "all" else int(str(job.devices)), device)
+
+
+def _check_address(address: str) -> None:
+    from distributed.comm import get_address_host_port
+
+    try:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError):
+        raise ArgumentError(
+            "scheduler", f"must be like tcp://host:8786, not {address!r}."
+        ) from None
 
 
 def _usable_default(client: Any) -> Path | None:

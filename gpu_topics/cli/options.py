@@ -1,15 +1,23 @@
 """The options that several commands share, in groups that a command takes as one parameter."""
 
 import inspect
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from gpu_topics.runtime.progress import verbosity
+
+
+def _expand_home(path: Path) -> Path:
+    """A name such as ~draft, which is no one's home, stays a name."""
+    return Path(os.path.abspath(os.path.expanduser(path))) if str(path)[0] == "~" else path
+
 
 InputNames = Annotated[
     list[str],
@@ -20,7 +28,10 @@ InputNames = Annotated[
     ),
 ]
 ModelPath = Annotated[
-    Path, Argument(metavar="MODEL", help="A run's folder, or the model folder in it.")
+    Path,
+    Argument(
+        metavar="MODEL", callback=_expand_home, help="A run's folder, or the model folder in it."
+    ),
 ]
 RunPath = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results at --out.")]
@@ -179,6 +190,16 @@ class ReportOptions:
     ] = False
 
 
+def _read_value(name: str, value: Any) -> Any:
+    if isinstance(value, Path):
+        return _expand_home(value)
+    if name == "embedding_model" and value == "":
+        raise BadParameter("--embedding-model is empty")
+    if isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+        raise BadParameter(f"{value!a} is not text in this terminal's encoding")
+    return value
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Shows typer the fields of the command's dataclass parameters, and adds `--quiet`."""
     own = inspect.signature(command).parameters.values()
@@ -195,7 +216,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(quiet: bool, **values: Any) -> None:
-        values |= {name: v.expanduser() for name, v in values.items() if isinstance(v, Path)}
+        values |= {name: _read_value(name, value) for name, value in values.items()}
         built = {
             name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in groups.items()

@@ -128,6 +128,10 @@ def test_fit_writes_every_row_the_topics_the_model_and_a_report(home):
         ("fit ../tickets.csv --out out --language elvish", "elvish"),
         ("fit ../tickets.csv --out out --model lda --min-topic-size 5", "does not apply to LDA"),
         (f"fit ../tickets.csv --out out --model lda {READY}", "--embeddings does not apply"),
+        ("fit ~nobody-here.csv --out out", "no file or folder ~nobody-here.csv"),
+        ("fit ../tickets.csv --out out --scheduler a:b:c", "--scheduler must be like"),
+        ("fit ../tickets.csv --out out --encoding utf-16", "cannot be read as utf-16"),
+        ("transform ~nobody-here ../tickets.csv", "no saved model"),
         ("transform nowhere ../tickets.csv", "no saved model"),
         ("transform ../run ../tickets.csv --out new.csv", "--embedding-model"),
         ("transform ../run ../tickets.csv --out new.xlsx", "end in .csv or .parquet"),
@@ -147,7 +151,12 @@ def test_a_mistake_gets_one_line_and_changes_nothing(run, home, monkeypatch, com
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--out o --topics 0", "--out o --encoding rot13", "--out o --delimiter ab"]
+    "options",
+    [
+        "",
+        *(f"--out o --{bad}" for bad in ("topics 0", "encoding rot13", "delimiter ab")),
+        *(f"--out o --{bad}" for bad in ("embedding-model=", "column-prefix \udcff")),
+    ],
 )
 def test_bad_usage_gets_one_line(run, options):
     assert run(f"fit ../tickets.csv {options}", 2).err.count("\n") == 1

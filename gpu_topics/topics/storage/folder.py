@@ -99,8 +99,10 @@ def is_model(path: Path) -> bool:
 
 def can_hold_model(path: Path) -> bool:
     """Nothing is there but a model, or what a first save has written so far."""
+    if not path.exists():  # asked first, since another save may be making the folder
+        return True
     if not path.is_dir():
-        return not path.exists()
+        return False
     others = [file for file in path.iterdir() if not file.name.startswith(DRAFT_PREFIX)]
     return all(STORED_NAME.fullmatch(file.name) for file in others) or is_model(path)
 
