@@ -1,14 +1,15 @@
-"""The host's text work, and embedding."""
+"""The host's text work, embedding, and the fit from text with every default."""
 
 import numpy as np
 import pytest
 
 from bench.inputs import load_input
-from bench.systems import stock_encoder
+from bench.systems import fitter, stock_encoder
 from bench.worker import Case, require
 from gpu_topics.runtime.arrays import batches
 
 CHECKED = 200
+MPNET = "sentence-transformers/all-mpnet-base-v2"
 
 
 def tokens_case(system, name):
@@ -66,23 +67,24 @@ ENCODERS = {
 }
 
 
-def embed_case(system, name):
+def embed_case(system, name, encoder=None):
     data = load_input(name)
+    encoder = encoder or data.encoder
     half, size = ENCODERS.get(system, (False, 0))
     require(gpu=half)
 
     def run():
         if size:
-            return stock_encoder(data.encoder, half).encode(data.texts, batch_size=size)
+            return stock_encoder(encoder, half).encode(data.texts, batch_size=size)
         from gpu_topics import embed
 
-        return embed(data.texts, data.encoder, max_windows=1)
+        return embed(data.texts, encoder, max_windows=1)
 
     def score(vectors):
         from gpu_topics.runtime.device import Device
 
         found = Device().to_host(vectors[:CHECKED]).astype(np.float32)
-        exact = stock_encoder(data.encoder).encode(data.texts[:CHECKED], normalize_embeddings=True)
+        exact = stock_encoder(encoder).encode(data.texts[:CHECKED], normalize_embeddings=True)
         cosines = np.vecdot(found, exact) / np.linalg.norm(found, axis=1)
         return {"least cosine to fp32": float(np.nanmin(cosines))}
 
@@ -93,3 +95,28 @@ def embed_case(system, name):
 @pytest.mark.parametrize("system", ["ours", *ENCODERS])
 def test_embed(measure, system, data):
     measure("embed", embed_case, system, data)
+
+
+@pytest.mark.inputs(laptop=["stackoverflow@1000"], gpu=["wordnet_glosses"])
+@pytest.mark.parametrize("system", ["ours", *ENCODERS])
+def test_mpnet(measure, system, data):
+    measure("embed with all-mpnet-base-v2", embed_case, system, data, MPNET)
+
+
+def default_fit_case(system, name):
+    """Unlike in `test_fit.py`, ours reads up to eight windows of a text, and BERTopic one."""
+    data = load_input(name)
+
+    def fit():
+        from gpu_topics import BERTopic
+
+        return BERTopic(device="cpu", verbose=False).fit(data.texts)
+
+    run = fit if system == "ours" else fitter(system, data, from_text=True)
+    return Case(run, lambda model: data.score(model.topics_))
+
+
+@pytest.mark.inputs(laptop=["stackoverflow@8000", "20ng@1500"], gpu=["20ng@1500"])
+@pytest.mark.parametrize("system", ["ours", "BERTopic"])
+def test_default_fit(measure, system, data):
+    measure("fit from text with defaults", default_fit_case, system, data)

@@ -1,5 +1,5 @@
 // LayerNorm in place, with a warp for each row. The row stays in registers, so it is read once and
-// written once, and its two sums need no shared memory or barrier. WIDTH must be even.
+// written once, and its two sums need no shared memory or barrier.
 // variants: WIDTH=32
 // variants: WIDTH=1024
 #include <cuda_fp16.h>
@@ -7,6 +7,7 @@
 #ifndef WIDTH
 #define WIDTH 384
 #endif
+static_assert(WIDTH % 2 == 0, "values are read in pairs");
 constexpr int PAIRS = WIDTH / 2;
 constexpr int PAIRS_PER_LANE = (PAIRS + 31) / 32;
 

@@ -73,6 +73,9 @@ class SentenceTransformerBackend(ObjectBackend):
 
     def __init__(self, model: Any, request: Request) -> None:
         super().__init__(model, request.choose_prompt(model.prompts, model.default_prompt_name))
+        # A subclass may pass a prompt of its own, so ours is named only where it must be.
+        is_default = self.prompt == (model.prompts.get(model.default_prompt_name) or "")
+        self.prompting = {} if is_default else {"prompt": self.prompt}
         tokenizer = getattr(getattr(model, "tokenizer", None), "backend_tokenizer", None)
         self.tokenizer = self.plain_tokenizer = tokenizer and bare_copy(tokenizer)
         self.window: int = min(model.max_seq_length or NO_LIMIT, NO_LIMIT)
@@ -127,8 +130,8 @@ class SentenceTransformerBackend(ObjectBackend):
 
     def _encode(self, texts: list[str]) -> Any:
         def run() -> Any:
-            settings = {"convert_to_tensor": True, "show_progress_bar": False}
-            return self.model.encode(texts, prompt=self.prompt, batch_size=len(texts), **settings)
+            settings = {"convert_to_tensor": True, "show_progress_bar": False, **self.prompting}
+            return self.model.encode(texts, batch_size=len(texts), **settings)
 
         # A new thread gets new OpenMP threads, where a forked child would wait for its parent's.
         is_apart = self.model.device.type == "cpu" and not self.shares_cores

@@ -108,6 +108,15 @@ def test_causal_attention_runs_through_its_own_code(model, owner):
     assert np.abs(found - plain).max() > 0.005
 
 
+def test_a_subclass_keeps_its_own_prompt(tiny, model):
+    class Prompted(SentenceTransformer):
+        def encode(self, texts, **options):
+            return super().encode(texts, prompt="own: ", **options)
+
+    found = exact(Prompted(tiny, device="cpu"))
+    np.testing.assert_allclose(found, stock(model, prompt="own: "), atol=1e-5)
+
+
 def test_a_patch_of_the_class_is_seen_through_its_disguise(model, monkeypatch):
     encode = SentenceTransformer.encode
 

@@ -22,6 +22,7 @@ from gpu_topics.models.state import FitMemory
 from gpu_topics.runtime.device import Device, Engine, select_engine
 from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import StageTimer, log
+from gpu_topics.runtime.threads import in_background
 from gpu_topics.runtime.vectors import as_matrix
 from gpu_topics.terms import resolve_languages
 from gpu_topics.topics.assigning import Wanted
@@ -54,7 +55,7 @@ def fit_here(
         labels, names = (None, {}) if y is None else read_labels(y)
         corpus, lines = build_training_corpus(texts, plan.keep_recurring_lines, embeddings, labels)
         languages = resolve_languages(plan.language, corpus.texts)
-        counter = plan.make_counter(languages).learn_rules(corpus.texts)
+        learning = in_background(partial(plan.make_counter(languages).learn_rules, corpus.texts))
     with timer("embed"):
         plan = plan.with_encoder(default_model(languages) if embeddings is None else None)
         encoder = plan.embedder.load(device) if plan.embedder.has_encoder else None
@@ -63,7 +64,7 @@ def fit_here(
         announce_fit(languages, origin, device.describe(), engine)
         if embeddings is None and labels is None:  # given labels stay, whatever the text
             corpus = plan.embedder.keep_readable(corpus, device, is_training=True)
-        count_terms = partial(counter.learn, corpus.texts, corpus.copies)
+        stripped = corpus
         source = _open_training_source(plan, corpus, embeddings, device)
         labels = None if labels is None else labels[corpus.first_row]
         guidance = plan.make_guidance(labels, names, device)
@@ -79,13 +80,13 @@ def fit_here(
         source,
         sample,
         lambda vectors: discover_guided(vectors, labels, guidance, settings, device, engine, timer),
-        count_terms,
+        lambda: learning.result().learn(stripped.texts, stripped.copies),
         guidance,
         Wanted(plan.calculate_probabilities, previous.topics.landmarks if previous else None),
         device,
         timer,
     )
-    counter = replace(counter, lines=lines)
+    counter = replace(learning.result(), lines=lines)
     with timer("titles"):
         topics = learn_phrases(topics, corpus, counter)
     vectors = corpus.spread_to_rows(findings.vectors) if plan.calculate_probabilities else None
