@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    sys.modules["typer"] = None  # an image's may be too old: a test of a command counts as absent
     if config.option.no_pool:  # inside the pool's large blocks, memcheck sees no overrun
         import cupy
 
@@ -40,7 +42,9 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path):
-    """A file with no test on a device is not even imported: the command line's need more."""
+    """What has no test on a device is not even imported. The command line needs more libraries."""
+    if collection_path == Path(__file__).with_name("cli"):
+        return True
     if collection_path.match("test_*.py"):
         return not USES_A_DEVICE.search(collection_path.read_text("utf-8")) or None
 

@@ -11,7 +11,7 @@ def check_sparse_dense(device: CudaDevice) -> None:
         matrix = (rng.random((5, 100)) * (rng.random((5, 100)) < density)).astype(np.float32)
         dense = rng.standard_normal((100, 40)).astype(dtype)
         found = device.sparse_dense(device.csr(matrix), device.asarray(dense))
-        np.testing.assert_allclose(device.to_host(found), matrix @ dense, atol=1e-3)
+        np.testing.assert_allclose(device.to_host(found), np.dot(matrix, dense), atol=1e-3)
 
 
 def check_row_products(device: CudaDevice) -> None:

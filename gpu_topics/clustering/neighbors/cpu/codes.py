@@ -91,7 +91,7 @@ def _encode(
         peak = np.int32(0)
         for axis in range(dimension):  # as integers, since a maximum of floats does not vectorise
             peak = max(peak, float32(abs(vector[axis] - centre[axis])).view(np.int32))
-        scale = float32(max(np.int32(peak).view(float32) / LEVELS, 1e-30))
+        scale = np.maximum(np.int32(peak).view(float32) / float32(LEVELS), float32(1e-30))
         inverse = float32(1) / scale
         square = error = along = total = float32(0)
         for axis in range(dimension):

@@ -22,7 +22,7 @@ def unpack_lists(lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @compiled(_nrt=False, forceinline=True)
-def make_key(distance: float32, index: int) -> int:
+def make_key(distance: float32, index: int) -> int64:
     """A float's bits order as it does, once those of a negative one are flipped."""
     bits = int64(float32(distance).view(int32))
     return (bits ^ bits >> 31 & 0x7FFFFFFF) << 32 | index

@@ -24,6 +24,7 @@ OFFSET = 0  # -LEVELS times the sum of its code, which cancels the shift of the 
 SCALE, BIAS = 1, 2  # floats
 CODE = 3  # from here on, four bytes to a word
 
+intrinsic: Any = extending.intrinsic  # callers leave out the typing context
 I16, I32, I64, F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
@@ -74,7 +75,7 @@ BY_FEATURE = {
 PORTABLE = Instructions(_add_portably, 4, 2)
 
 
-@extending.intrinsic
+@intrinsic
 def screen_tile(  # type: ignore[no-untyped-def]  # numba reads the signature
     typing_context, records, rows, row_radii, panel, column_radii, bounds, masks
 ):
@@ -147,7 +148,7 @@ def _screen_rows(builder: Any, chosen: Instructions, first: Any, words: Any, *da
         builder.store(mask, builder.gep(masks, [place]))
 
 
-@extending.intrinsic
+@intrinsic
 def lowest_bit(typing_context, mask):  # type: ignore[no-untyped-def]
     """The position of the lowest bit that is set."""
 
