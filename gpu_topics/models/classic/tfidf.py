@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import row_blocks
 from gpu_topics.runtime.arrays import owners
-from gpu_topics.runtime.device import CudaDevice, Device
+from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.jit import compiled
 from gpu_topics.runtime.threads import map_threads
 
@@ -44,7 +44,7 @@ def blocks_of(matrix: csr_matrix, row_bytes: int, device: Device) -> list[slice]
 
 
 def tfidf(counts: csr_matrix, idf: np.ndarray, device: Device) -> csr_matrix:
-    weigh = _weigh_on_gpu if isinstance(device, CudaDevice) else _weigh_on_cpu
+    weigh = {"cpu": _weigh_on_cpu, "cuda": _weigh_on_gpu}[device.kind]
     weights = weigh(counts, idf, device)
     return csr_matrix((weights, counts.indices.copy(), counts.indptr.copy()), counts.shape)
 
