@@ -96,6 +96,11 @@ class TopicModel(Estimator[TopicState], ABC):
         return dict(self.result_.group_titles)
 
     @property
+    def group_summaries_(self) -> dict[int, str]:
+        """A language model's line on each group, after `summary=True`; otherwise empty."""
+        return self.result_.find_summaries(self.result_.group_of_leaf)
+
+    @property
     def custom_labels_(self) -> list[str] | None:
         return list(self.result_.names.values()) if self.result_.custom_names else None
 

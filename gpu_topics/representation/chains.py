@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from gpu_topics.representation.foreign import COUNTERPARTS, Foreign, adopt
+from gpu_topics.representation.groups import write_namings
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context, Descriptions, Step, Unsaved
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
-from gpu_topics.topics.result import Memo, Topics, mark_rows
+from gpu_topics.topics.result import SUMMARY, TITLE, Memo, Naming, Topics, is_name, mark_rows
 from gpu_topics.topics.words.choice import spell, top_entries
 
 MAIN = "Main"
@@ -78,32 +80,87 @@ def run_chains(chains: Chains, context: Context, terms: str, is_fit: bool) -> To
     topics = context.topics
     described, recipes = {}, {}
     orphans: Chains = {name: [Unsaved()] for name in topics.memos if name != MAIN}
-    for name, chain in (orphans | chains).items():
+    chains = orphans | chains
+    writer, earlier = _find_writer(chains), {}
+    for name, chain in chains.items():
         memo = topics.memos.get(name)
         recipe: tuple[str, ...] = terms, digest(chain)
         known = _recall(memo, topics) if memo else {}
+        if name == writer and memo:
+            earlier = _recall_namings(topics, memo.rows)
+            known = _list_named(topics, earlier) | known
         if Unsaved() in chain:
             if name == MAIN and memo and memo.recipe[0] != recipe[0]:
                 continue  # the user asked for other words
             recipe = memo.recipe if memo else recipe
             described[name] = _keep(name, known, topics)
         else:
-            try:
-                described[name] = _run(
-                    chain, context, known if memo and memo.recipe == recipe else {}
-                )
-            except Exception as error:
-                if not is_fit:
-                    raise
-                log.warning(
-                    f"The representation {name!r} failed with {type(error).__name__}, so it shows "
-                    "the default words. The fit is kept. To try again and see the whole error, "
-                    "call update_topics(docs, representation_model=...)."
-                )
-                described[name] = dict(topics.words)
+            described[name] = dict(topics.words)
+            with _sparing_fit(name, is_fit):
+                known = known if memo and memo.recipe == recipe else {}
+                described[name] = _run(chain, context, known)
         recipes[name] = recipe
     words = described.pop(MAIN, topics.words)
-    return remember(replace(topics, words=words, aspects=described), recipes)
+    is_same = writer in topics.memos and recipes.get(writer) == topics.memos[writer].recipe
+    named = replace(topics, words=words, aspects=described, namings=earlier if is_same else {})
+    if writer in recipes:
+        with _sparing_fit(writer, is_fit):
+            named = _add_namings(chains[writer][-1], writer, context, named)
+    return remember(named, recipes)
+
+
+@contextmanager
+def _sparing_fit(name: str, is_fit: bool) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_fit:
+            raise
+        log.warning(
+            f"The representation {name!r} failed with {type(error).__name__}, so it shows "
+            "the default words. The fit is kept. To try again and see the whole error, "
+            "call update_topics(docs, representation_model=...)."
+        )
+
+
+def _find_writer(chains: Chains) -> str:
+    """The chain whose language model also writes for groups and summaries, or ""."""
+    names = sorted(chains, key=lambda name: (name != TITLE, name != MAIN))
+    ends = {name: chains[name][-1] for name in names if chains[name]}
+    return next((name for name, end in ends.items() if isinstance(end, Namer | Unsaved)), "")
+
+
+def _add_namings(step: Step, name: str, context: Context, named: Topics) -> Topics:
+    """With the groups' names, if this chain gives the titles, and with any summaries."""
+    described = named.words if name == MAIN else named.aspects[name]
+    if isinstance(step, Namer) and any(map(is_name, described.values())):  # else it is down
+        namings = write_namings(step, context, named, named.namings, name in (TITLE, MAIN))
+        named = replace(named, namings=namings)
+    summaries = named.find_summaries(named.topic_of_leaf)
+    if not any(summaries.values()):
+        return named
+    aspect = {topic: summaries.get(topic, "") for topic in named.words}
+    return replace(named, aspects={**named.aspects, SUMMARY: named.aspects.get(SUMMARY, aspect)})
+
+
+def _recall_namings(topics: Topics, rows: int) -> dict[int, Naming]:
+    """Those from when there were `rows` documents, by the marks that their sets have now."""
+    if rows == len(topics.leaf_of_row):
+        return dict(topics.namings)
+    before = replace(topics, leaf_of_row=topics.leaf_of_row[:rows])
+    return {
+        mark: topics.namings[old]
+        for labels in (topics.topic_of_leaf, topics.group_of_leaf)
+        for old, mark in zip(*(t.mark_sets(labels).values() for t in (before, topics)), strict=True)
+        if old in topics.namings
+    }
+
+
+def _list_named(topics: Topics, namings: Mapping[int, Naming]) -> Descriptions:
+    """The topics that were named as groups."""
+    marks = topics.mark_sets(topics.topic_of_leaf).items()
+    titles = {topic: namings[mark].title for topic, mark in marks if mark in namings}
+    return {topic: [(title, 1.0)] for topic, title in titles.items() if title}
 
 
 def remember(topics: Topics, recipes: Mapping[str, Any]) -> Topics:
@@ -178,6 +235,7 @@ def _settings(step: Any) -> dict[str, Any]:
 def digest(value: Any) -> str:
     """Of what decides an answer; not of where, how fast or with which key it is asked for."""
     incidental = {"client", "base_url", "api_key", "timeout", "retries", "concurrency"}
+    incidental.add("summary")  # which is asked for apart
 
     def outline(item: Any) -> Any:
         if isinstance(item, Step) and is_dataclass(item):

@@ -31,7 +31,7 @@ UNFINISHED = {
 
 @dataclass
 class OpenAI(Namer):
-    """Asks a chat model to name each topic, which sends it keywords and a few documents.
+    """Asks a chat model to name each topic and group, which sends it words, titles and texts.
 
     It is left out of saves and pickles. See `TextGeneration` for the other arguments.
 
@@ -65,6 +65,7 @@ class OpenAI(Namer):
     timeout: float = 60
     retries: int = 4
     concurrency: int = 8
+    summary: bool = False
     prompts_: list[str] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:

@@ -23,17 +23,19 @@ NO_CODE = {"trust_remote_code": False}
 
 @dataclass
 class TextGeneration(Namer):
-    """Asks a local language model to name each topic.
+    """Asks a local language model to name each topic and group.
 
     Args:
         model: A hub name, a folder or a transformers pipeline, which stays on its own device.
-        prompt: With [KEYWORDS], [DOCUMENTS] or both. It goes into the model's chat template,
-            except that a pipeline gets a prompt of yours as it is.
+        prompt: With [KEYWORDS], [DOCUMENTS] or both. [SIBLINGS] stands for the titles of the
+            nearest topics, and [TOPICS] for those in a group. It goes into the model's chat
+            template, except that a pipeline gets a prompt of yours as it is.
         pipeline_kwargs: For `generate`, such as `max_new_tokens`.
         nr_docs: The most documents in a prompt.
         diversity: From 0 to 1, how much to prefer documents that are unlike each other.
         doc_length: Each document is cut to this many units; by default to 500 characters.
         tokenizer: The unit: "char", "whitespace", "vectorizer" or a tokenizer's tokens.
+        summary: Also ask for one line on each topic, which becomes the aspect "Summary".
 
     Attributes:
         prompts_: The latest prompts.
@@ -48,6 +50,7 @@ class TextGeneration(Namer):
     doc_length: int | None = None
     tokenizer: Any = None
     batch_size: int = 8
+    summary: bool = False
     prompts_: list[str] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def check(self) -> None:

@@ -1,7 +1,8 @@
 """What all language models share: prompts, clean answers and distinct names."""
 
+import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gpu_topics.representation.replies import extract_name, remove_reasoning
@@ -10,13 +11,19 @@ from gpu_topics.runtime.arguments import check_share, check_whole
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.result import Words, is_name
+from gpu_topics.topics.titles import find_siblings
 
-DEFAULT_PROMPT = (
-    "These texts are about one topic:\n[DOCUMENTS]\n"
-    "Keywords of the topic: [KEYWORDS]\n\n"
-    "Name the topic in two to five words, in the language of the texts. Reply with the name only."
+EVIDENCE = "These texts are about one topic:\n[DOCUMENTS]\nKeywords of the topic: [KEYWORDS]\n"
+NEARBY = "Nearby topics, from which it differs: [SIBLINGS]\n"
+PARTS = "It is a broad topic, and its name must cover all of these: [TOPICS]\n"
+NAME_REQUEST = (
+    "\nName the topic in two to five words, in the language of the texts. Reply with the name only."
 )
-SLOTS = re.compile(r"\[(KEYWORDS|DOCUMENTS)\]")
+SUMMARY_REQUEST = (
+    "\nSay in one short sentence what these texts are about, in the language of the texts. "
+    "Reply with the sentence only."
+)
+SLOTS = re.compile(r"\[(KEYWORDS|DOCUMENTS|SIBLINGS|TOPICS)\]")
 DOCUMENT_CHARACTERS = 500  # unless `doc_length` is set
 
 
@@ -28,6 +35,7 @@ class Namer(Step):
     diversity: float | None
     doc_length: int | None
     tokenizer: Any
+    summary: bool
     prompts_: list[str]
 
     def answer(self, prompts: list[str], context: Context) -> list[str | None]:
@@ -37,7 +45,7 @@ class Namer(Step):
         check_whole("nr_docs", self.nr_docs, 1)
         check_share("diversity", self.diversity, None)
         check_whole("doc_length", self.doc_length, 1, None)
-        if self.prompt is not None and not SLOTS.search(self.prompt):
+        if self.prompt is not None and not re.search(r"\[(KEYWORDS|DOCUMENTS)\]", self.prompt):
             raise InputError(
                 "prompt must hold [KEYWORDS] or [DOCUMENTS], or all topics get one name."
             )
@@ -54,28 +62,89 @@ class Namer(Step):
         """`known` holds earlier descriptions, whose names stay and are not asked for again."""
         kept = {topic: old for topic, old in (known or {}).items() if is_name(old)}
         asked = [topic for topic in words if topic >= 0 and topic not in kept]
-        if not asked:
-            return words | kept
-        texts = context.example_texts(self.nr_docs, self.diversity)
-        prompts = [self._fill(words[topic], texts[topic], context) for topic in asked]
-        self.prompts_[:] = prompts
-        answers = map(self._clean, self.answer(prompts, context))
-        names = {topic: name for topic, name in zip(asked, answers, strict=True) if name}
-        if len(names) < len(asked):
-            log.warning(
-                f"{len(asked) - len(names):,} of {len(asked):,} topics got no name from "
-                f"{type(self).__name__} and keep their words. To ask about them again, call "
-                "update_topics(docs, representation_model=...)."
-            )
-        taken = {old[0][0].casefold(): topic for topic, old in kept.items()}
-        return words | kept | _distinct(names, taken, context.topics.words)
+        if asked:
+            self.prompts_.clear()
+        taken = {topic: old[0][0] for topic, old in kept.items()}
+        names = self._name(context, words, dict.fromkeys(asked, ()), taken)
+        self._report_missing(len(names), len(asked), "topics got no name", "and keep their words")
+        return words | kept | {topic: [(name, 1.0)] for topic, name in names.items()}
 
-    def _fill(self, words: Words, texts: list[str], context: Context) -> str:
-        values = {
-            "KEYWORDS": ", ".join(word for word, _ in words),
-            "DOCUMENTS": "".join(f"- {self._shorten(text, context)}\n" for text in texts),
+    def name_groups(
+        self, context: Context, members: Mapping[int, Sequence[str]], taken: Mapping[int, str]
+    ) -> dict[int, str]:
+        """Names for the groups in `members`, which has the titles of each one's topics.
+
+        Args:
+            context: Its topics are the groups.
+            taken: The titles of the other groups.
+        """
+        names = self._name(context, context.topics.words, members, taken)
+        self._report_missing(
+            len(names), len(members), "groups got no name", "and keep their titles"
+        )
+        return names
+
+    def summarize(self, context: Context, asked: list[int]) -> dict[int, str]:
+        """One line for each of these topics."""
+        if not asked:
+            return {}
+        writer = copy.copy(self)
+        writer.prompt = EVIDENCE + SUMMARY_REQUEST
+        prompts = writer._write_prompts(context, context.topics.words, dict.fromkeys(asked, ()), {})
+        self.prompts_ += prompts
+        answers = (remove_reasoning(answer or "") for answer in writer.answer(prompts, context))
+        lines = {
+            t: line for t, text in zip(asked, answers, strict=True) if (line := extract_name(text))
         }
-        return SLOTS.sub(lambda slot: values[slot[1]], self.prompt or DEFAULT_PROMPT)
+        self._report_missing(len(lines), len(asked), "summaries did not come", "and stay empty")
+        return lines
+
+    def _name(
+        self,
+        context: Context,
+        words: Mapping[int, Words],
+        members: Mapping[int, Sequence[str]],
+        taken: Mapping[int, str],
+    ) -> dict[int, str]:
+        if not members:
+            return {}
+        prompts = self._write_prompts(context, words, members, taken)
+        self.prompts_ += prompts
+        answers = map(self._clean, self.answer(prompts, context))
+        names = {topic: name for topic, name in zip(members, answers, strict=True) if name}
+        return _make_distinct(names, taken, context.topics.words)
+
+    def _write_prompts(
+        self,
+        context: Context,
+        words: Mapping[int, Words],
+        members: Mapping[int, Sequence[str]],
+        taken: Mapping[int, str],
+    ) -> list[str]:
+        texts = context.example_texts(self.nr_docs, self.diversity)
+        siblings, titles = find_siblings(context.topics), {**context.topics.titles, **taken}
+        prompts = []
+        for topic, parts in members.items():
+            values = {
+                "KEYWORDS": ", ".join(word for word, _ in words[topic]),
+                "DOCUMENTS": "".join(
+                    f"- {self._shorten(text, context)}\n" for text in texts[topic]
+                ),
+                "SIBLINGS": "; ".join(titles[sibling] for sibling in siblings[topic]),
+                "TOPICS": "; ".join(parts),
+            }
+            default = EVIDENCE + PARTS * bool(parts) + NEARBY * bool(siblings[topic]) + NAME_REQUEST
+            pieces = SLOTS.split(self.prompt or default)
+            pieces[1::2] = [values[slot] for slot in pieces[1::2]]
+            prompts.append("".join(pieces))
+        return prompts
+
+    def _report_missing(self, found: int, asked: int, lack: str, result: str) -> None:
+        if found < asked:
+            log.warning(
+                f"{asked - found:,} of {asked:,} {lack} from {type(self).__name__} {result}. To "
+                "ask about them again, call update_topics(docs, representation_model=...)."
+            )
 
     def _shorten(self, text: str, context: Context) -> str:
         length, text = self.doc_length, " ".join(text.split())
@@ -92,17 +161,16 @@ class Namer(Step):
         return text if self.prompt else extract_name(text)  # a user's prompt may ask for sentences
 
 
-def _distinct(
-    names: dict[int, str], taken: dict[str, int], words: Mapping[int, Words]
-) -> Descriptions:
+def _make_distinct(
+    names: dict[int, str], taken: Mapping[int, str], words: Mapping[int, Words]
+) -> dict[int, str]:
     """Where a name is taken, adds the best word that its owner lacks."""
-    result = {}
+    owners, result = {name.casefold(): topic for topic, name in taken.items()}, {}
     for topic, name in names.items():
-        if (owner := taken.get(name.casefold())) is not None:
+        if (owner := owners.get(name.casefold())) is not None:
             used = {*dict(words[owner]), *name.casefold().split()}
             marks = [*(word for word, _ in words[topic] if word not in used), f"topic {topic}"]
             options = [f"{name} ({mark})" for mark in marks]
-            name = next((new for new in options if new.casefold() not in taken), options[-1])
-        taken[name.casefold()] = topic
-        result[topic] = [(name, 1.0)]
+            name = next((new for new in options if new.casefold() not in owners), options[-1])
+        owners[name.casefold()], result[topic] = topic, name
     return result

@@ -29,6 +29,7 @@ OUTLIER_LEAF = 0
 NAME_WORDS = 4
 EXAMPLES_PER_TOPIC = 3
 TITLE = "Title"  # a column, and the aspect that takes its place
+SUMMARY = "Summary"
 OUTLIER_TITLE, NO_TITLE = "Outliers", "Untitled"
 
 Words = list[tuple[str, float]]
@@ -70,6 +71,13 @@ class Memo(NamedTuple):
     descriptions: Mapping[int, Any]  # by a hash of each topic's rows
 
 
+class Naming(NamedTuple):
+    """What a language model wrote on a topic or a group. A topic's name is among its aspects."""
+
+    title: str = ""
+    summary: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Topics:
     """Documents belong to leaves, leaves to topics, and topics to broad groups.
@@ -93,6 +101,7 @@ class Topics:
             where that is not known, and every row then counts as a text of its own.
         phrases: The candidates for titles. None until they are found.
         known_titles: Those made from `phrases`, by the marks of `mark_sets`.
+        namings: By those marks too. Their titles come before `known_titles`.
     """
 
     leaves: Leaves
@@ -116,6 +125,7 @@ class Topics:
     copy_gaps: np.ndarray | None = None
     phrases: Phrases | None = None
     known_titles: Mapping[int, str] = field(default_factory=dict)
+    namings: Mapping[int, Naming] = field(default_factory=dict)
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -245,8 +255,17 @@ class Topics:
 
     def _recall_titles(self, labels: np.ndarray) -> dict[int, str]:
         marks = self.mark_sets(labels).items()
-        titles = {label: self.known_titles.get(mark, NO_TITLE) for label, mark in marks}
+        titles = {
+            label: self.namings.get(mark, Naming()).title or self.known_titles.get(mark, NO_TITLE)
+            for label, mark in marks
+        }
         return {-1: OUTLIER_TITLE, **titles} if self.ids[0] < 0 else titles
+
+    def find_summaries(self, labels: np.ndarray) -> dict[int, str]:
+        """For each label of a leaf that has one."""
+        marks = self.mark_sets(labels).items()
+        found = {label: self.namings[mark].summary for label, mark in marks if mark in self.namings}
+        return {label: summary for label, summary in found.items() if summary}
 
     def mark_sets(self, labels: np.ndarray) -> dict[int, int]:
         """For each label of a leaf besides -1, ascending, a hash of its documents.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ PHRASES_PER_LEAF, PHRASES_PER_TOPIC = 6, 24  # that a model keeps
 TERMS_PER_LEAF = 20
 DOCUMENTS_PER_VECTOR, LEAST_VECTORS = 6, 60  # so that the encoder's work stays small beside a fit's
 FALLBACK_WORDS = 5
+COPIES_TITLE = "One repeated text"
 SEED = 0x71713  # not 0, whose numbers may have put the documents in their order
 
 
@@ -133,31 +134,42 @@ def add_titles(topics: Topics) -> Topics:
         ranked = rank_titles(phrases, _make_nodes(topics, labels), np.array(wanted))
         # The node that has the best claim to a title chooses first.
         for row, (_, options) in sorted(zip(wanted, ranked, strict=True), key=lambda p: -p[1][0]):
-            titles = _list_titles(options, _list_plain_words(topics, labels == ids[row]))
+            titles = _list_titles(options, topics, labels == ids[row])
             mark = marks[ids[row]]
             known[mark] = next(t for t in titles if owner_of.setdefault(_fold(t), mark) == mark)
     return replace(topics, known_titles=known)
 
 
-def _list_titles(options: Iterator[list[str]], words: Iterator[str]) -> Iterator[str]:
-    """From the best on, without end: the node's phrases, its words, and then numbers."""
+def find_siblings(topics: Topics) -> dict[int, list[int]]:
+    """For each topic besides -1, the few that are nearest to it."""
+    ids = topics.ids[topics.ids >= 0]
+    nearest = ids[_make_nodes(topics, topics.topic_of_leaf).siblings]
+    return dict(zip(ids.tolist(), nearest.tolist(), strict=True))
+
+
+def _list_titles(
+    options: Iterator[list[str]], topics: Topics, is_member: np.ndarray
+) -> Iterator[str]:
+    """From the best on, without end: the phrases of these leaves, their terms, and then numbers."""
     first = None
     for phrases in options:
         first = first or phrases
         yield join_phrases(phrases)
+    words = _list_shared_terms(topics, is_member)
     if first is None:
-        first = list(islice(words, 2)) or [NO_TITLE]
+        texts, sizes = list_phrases(topics).sampled[is_member], topics.leaves.sizes[is_member]
+        first = words[:2] or [COPIES_TITLE if texts.sum() == 1 < sizes.sum() else NO_TITLE]
         yield join_phrases(first)
-    yield from (join_phrases([first[0], word]) for word in words)
+    yield from (join_phrases([first[0], word]) for word in words if word not in first[0].lower())
     yield from (f"{join_phrases(first)} ({number})" for number in count(2))
 
 
-def _list_plain_words(topics: Topics, is_member: np.ndarray) -> Iterator[str]:
+def _list_shared_terms(topics: Topics, is_member: np.ndarray) -> list[str]:
     """The heaviest terms of these leaves' topics that several texts have."""
     rows = np.unique(topics.positions(topics.topic_of_leaf[is_member]))
     weights = np.asarray(topics.weights[rows].sum(axis=0)).ravel() * ~topics.rare_terms
     best = np.argsort(-weights, kind="stable")[:FALLBACK_WORDS]
-    yield from topics.vocabulary.take(best[weights[best] > 0]).to_pylist()
+    return topics.vocabulary.take(best[weights[best] > 0]).to_pylist()
 
 
 def _list_levels(topics: Topics) -> list[np.ndarray]:

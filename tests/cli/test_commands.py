@@ -352,7 +352,8 @@ def test_demo(run, monkeypatch):
     assert not any(">>>" in text or "-----" in text or "`" in text for text in texts)
     monkeypatch.setattr(demo, "demo_table", lambda: table[::15])
     printed = run("demo --embedding-model ../encoder --out out").out
-    assert len(printed.splitlines()) == len(rows_of("out/topics.csv"))
+    header, *rows = rows_of("out/topics.csv")
+    assert all(f"{row[header.index('title')]}: " in printed for row in rows if row[0] != "-1")
     assert [row[2].lstrip("'") for row in rows_of("out/documents.csv")[1:]] == texts[::15]
 
 

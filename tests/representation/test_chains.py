@@ -230,5 +230,6 @@ def test_topics_without_words_or_examples():
         result = run_chains(chains, Context(topics, model, device, None, None), "", is_fit=False)
     assert set(only_words(result.words[0])) == set(only_words(topics.words[0]))
     model.fit(["the", "of the"], EMBEDDINGS[:2], y=[0, 1])
-    model.update_topics(["the", "of the"], representation_model=chains)
+    wordless = CountVectorizer(stop_words=["the", "of"])
+    model.update_topics(["the", "of the"], vectorizer_model=wordless, representation_model=chains)
     assert model.get_topics() == {0: [], 1: []}

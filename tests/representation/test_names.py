@@ -12,8 +12,16 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from gpu_topics import BERTopic, MaximalMarginalRelevance, OpenAI, TextGeneration, load
+from gpu_topics import (
+    BERTopic,
+    KeyBERTInspired,
+    MaximalMarginalRelevance,
+    OpenAI,
+    TextGeneration,
+    load,
+)
 from gpu_topics.representation import endpoint
+from gpu_topics.topics.editing.leaves import rearrange_levels
 from tests.support.themes import themed_documents
 
 DOCS, EMBEDDINGS, LABELS = themed_documents(120)
@@ -131,7 +139,7 @@ def test_chunks_give_their_text_and_cut_replies_no_name(server, caplog):
         {"type": "text", "text": "in C#"},
     ]
     cut = {"message": {"content": "Okay, the user wants"}, "finish_reason": "length"}
-    server.reply = lambda prompt, _: chunks if "oven" in prompt else cut
+    server.reply = lambda prompt, _: chunks if "oven" in prompt.partition("Nearby")[0] else cut
     assert names(fitted(OpenAI(base_url=server.url))) == {1: "Programming in C#"}
     assert "cut by the token limit" in caplog.text and "3 of 4 topics got no name" in caplog.text
 
@@ -160,7 +168,9 @@ def test_passing_failures_are_retried(server):
 def test_a_time_out_costs_one_name_which_is_asked_for_again(server, caplog):
     released = threading.Event()
     server.reply = lambda text, _: (
-        (released.wait(20) and None) if "oven" in text else first_keyword(text)
+        (released.wait(20) and None)
+        if "oven" in text.partition("Nearby")[0]
+        else first_keyword(text)
     )
     model = fitted(OpenAI(base_url=server.url, timeout=1, retries=0))
     released.set()
@@ -177,6 +187,62 @@ def test_a_refusing_endpoint_is_given_up_on(server, caplog, code, shown):
     model = fitted(OpenAI(base_url=server.url, api_key=KEY, concurrency=1), np.arange(120) % 30)
     assert not names(model) and len(server.seen) == endpoint.FAILURES_IN_A_ROW
     assert f"HTTP 401 ({shown}" in caplog.text and KEY not in caplog.text
+
+
+def with_groups(namer, aspect="Title"):
+    """Topics 0 and 1 form a group, and the other two are groups of their own."""
+    model = BERTopic(device="cpu", verbose=False).fit(DOCS, EMBEDDINGS, y=LABELS)
+    groups = np.array([0, 0, 1, 2])[model.result_.topic_of_leaf]
+    model._adopt(rearrange_levels(model.result_, groups))
+    phrases = model.titles_
+    model.update_topics(DOCS, representation_model={aspect: namer})
+    return model, phrases
+
+
+def write_as_asked(prompt, _):
+    if "one short sentence" in prompt:
+        return f"<think>hm</think>It is about {first_keyword(prompt).split()[2].strip(chr(34))}."
+    parts = prompt.partition("all of these: ")[2].partition("\n")[0]
+    return f"Both {parts}" if parts else first_keyword(prompt)
+
+
+@pytest.mark.parametrize("aspect", ["Title", "Main"])
+def test_groups_are_named_with_their_topics_and_each_sees_its_siblings(server, aspect):
+    server.reply, namer = write_as_asked, OpenAI(base_url=server.url)
+    model, phrases = with_groups(namer, aspect)
+    titles = model.titles_
+    assert all(titles[topic].startswith("About ") for topic in range(4))
+    assert all(phrases[other] in namer.prompts_[0] for other in (1, 2, 3))
+    assert phrases[0] not in namer.prompts_[0].partition("Nearby")[2]
+    both = "Both " + "; ".join(titles[t] for t in model.result_.largest_first if t < 2)
+    assert sorted(model.group_titles_.values()) == sorted(["Outliers", both, titles[2], titles[3]])
+    assert titles[2] in namer.prompts_[4].partition("Nearby")[2] and len(server.seen) == 5
+    assert model.at_level(model.group_level_).titles_ == model.group_titles_
+    assert len(server.seen) == 5 and "Summary" not in model.get_topic_info()
+
+
+def test_summaries_and_group_names_outlast_saves_edits_and_batches(server, tmp_path):
+    server.reply = write_as_asked
+    model, _ = with_groups(OpenAI(base_url=server.url, summary=True))
+    expected = [f"It is about {model.get_topic(topic)[0][0]}" for topic in range(4)]
+    assert model.get_topic_info()["Summary"].tolist() == ["", *expected]
+    assert len(model.group_summaries_) == 3 and len(server.seen) == 10
+    model.save(tmp_path)
+    for own in (load(tmp_path, device="cpu"), model):
+        group, summary = own.group_titles_[0], own.group_summaries_[0]
+        own.delete_topics([3])
+        own.update_topics(DOCS)
+        own.partial_fit(*themed_documents(40, [0, 1], seed=3)[:2])
+        assert (own.group_titles_[0], own.group_summaries_[0]) == (group, summary)
+        assert own.get_topic_info()["Summary"].tolist() == ["", *expected[:3]]
+    assert len(server.seen) == 10
+    model.update_topics(DOCS + DOCS[1:41], representation_model={"Title": KeyBERTInspired()})
+    assert not model.group_summaries_ and not model.group_titles_[0].startswith("Both")
+
+
+def test_another_aspect_leaves_the_titles_alone(server):
+    model, phrases = with_groups(OpenAI(base_url=server.url), "LLM")
+    assert model.titles_ == phrases and len(server.seen) == 4
 
 
 def test_only_changed_topics_are_asked_about(server):

@@ -102,12 +102,14 @@ def test_the_device_changes_no_title(device):
         ("german", "Hallo, {0}. Danke, {1}", ["Karte funktioniert nicht", "Paket verloren"]),
         ("french", "Bonjour, {0}. Merci, {1}", ["Carte ne marche pas", "Frais de livraison"]),
         ("russian", "Привет, {0}. Спасибо, {1}", ["Карта не работает", "Задержка доставки"]),
+        ("turkish", "Merhaba, {0}. Ama {1}", ["İade talebi", "Işık arızası"]),
         ("english", "{1}: it is about {0} for me", ["Go", "C", "WHO", "error 404"]),
     ],
 )
 def test_negations_and_names_stay_in_any_language(language, frame, phrases):
     labels = np.repeat(range(len(phrases)), len(ASIDES))
-    docs = [frame.format(phrase, aside) for phrase in phrases for aside in ASIDES]
+    written = [phrase.replace("İ", "i").replace("Iş", "ış") for phrase in phrases]
+    docs = [frame.format(phrase, aside) for phrase in written for aside in ASIDES]
     found = fit_labelled(docs, labels, language=language).titles_
     assert list(found.values()) == [phrase[0].upper() + phrase[1:] for phrase in phrases]
 
@@ -160,7 +162,7 @@ def test_no_phrase_of_one_document_is_used_or_saved(tmp_path):
     kept = load(tmp_path).result_.phrases
     assert not re.search("(?i)zoltan|owes", str([kept.entries.to_pydict(), kept.words.to_pylist()]))
     alone = fit_labelled([*docs, *[secret] * 50], np.append(labels, [2] * 50))
-    assert alone.titles_[2] == "Untitled"
+    assert alone.titles_[2] == "One repeated text"
 
 
 def test_edits_of_a_loaded_model_title_what_changed_and_keep_the_rest(model, tmp_path):

@@ -64,4 +64,5 @@ def drop_rare_words(topics: Topics) -> Topics:
             t: [pair for pair in words if pair[0] in common] for t, words in topics.words.items()
         },
         aspects={},
+        namings={},
     )

@@ -21,7 +21,8 @@ from gpu_topics.topics.phrases.tokens import NEGATED
 
 PLACES = 15  # phrases on a node's shortlist
 MOST_WORDS = 4  # in a title of two phrases, besides function words
-STEM_LETTERS = 5
+STEM_LETTERS = 5  # two words that start with the same are one, for a second phrase
+# In the unit of `scoring`: what a node's best word gains.
 PAIR_COST, COVERED_PAIR_COST = 0.1, 0.9
 UNCOVERED_BONUS = 0.3  # for adding a phrase to a lone word
 ENCODER_WEIGHT, SIBLING_WEIGHT = 4.0, 0.7
@@ -63,10 +64,8 @@ def rank_titles(
 def join_phrases(phrases: list[str]) -> str:
     """With a capital first, unless the word has capitals of its own, as "iPhone" has."""
     title = ("、" if IDEOGRAPH.search("".join(phrases)) else ", ").join(phrases)
-    first = title.partition(" ")[0]
-    return (
-        title[:1].title() + title[1:] if first.islower() and not IDEOGRAPH.search(first) else title
-    )
+    is_plain = title.partition(" ")[0].islower()
+    return title[:1].title() + title[1:] if is_plain else title
 
 
 def _score_pairs(shortlist: Shortlist, stems: np.ndarray) -> np.ndarray:
@@ -93,9 +92,8 @@ def _compare_vectors(
     A phrase that has no vector counts as the average of those beside it.
     """
     dimension, siblings = nodes.directions.shape[1], nodes.directions[nodes.siblings[rows]]
-    aims = nodes.directions[rows] - SIBLING_WEIGHT * siblings.sum(axis=1) / max(
-        siblings.shape[1], 1
-    )
+    nearby = siblings.sum(axis=1) / max(siblings.shape[1], 1)
+    aims = nodes.directions[rows] - SIBLING_WEIGHT * nearby
     vectors = phrases.read_vectors(chosen.ravel(), dimension).reshape(*chosen.shape, dimension)
     vectors, is_known = normalized(vectors, HOST), vectors.any(axis=2)
     cosines = (vectors @ aims[:, :, None])[:, :, 0]
@@ -105,6 +103,5 @@ def _compare_vectors(
     likeness = np.where(are_known, vectors @ vectors.transpose(0, 2, 1), 1).clip(min=0)
     pairs = (cosines[:, :, None] + cosines[:, None, :]) / np.sqrt(2 + 2 * likeness)
     # A pair is nearer than its parts anyway, and two phrases that mean the same add nothing.
-    return pairs - np.where(
-        are_known & ~np.eye(PLACES, dtype=bool), ENCODER_PAIR_COST * (0.5 + likeness), 0
-    )
+    is_pair = are_known & ~np.eye(PLACES, dtype=bool)
+    return pairs - is_pair * ENCODER_PAIR_COST * (0.5 + likeness)

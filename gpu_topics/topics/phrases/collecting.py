@@ -12,8 +12,9 @@ from gpu_topics.corpus.chunks import Chunks, offsets_of
 from gpu_topics.runtime.arrays import best_in_group, group_totals, membership, owners
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
+from gpu_topics.terms.languages import DOTLESS_I
 from gpu_topics.terms.segmenters import UNSPACED
-from gpu_topics.terms.strings import join_sequences, matches
+from gpu_topics.terms.strings import join_sequences, matches, replace_all
 from gpu_topics.topics.phrases.table import Phrases, make_entries
 from gpu_topics.topics.phrases.tokens import (
     BREAK,
@@ -65,7 +66,7 @@ def collect_phrases(
     shared_words = np.flatnonzero(np.bincount(word_counts.indices, word_counts.data) > 1)
     return Phrases(
         np.bincount(leaves[leaves >= 0], minlength=leaf_count),
-        _describe_phrases(tokens, uses, shared),
+        _spell_phrases(tokens, uses, shared, settings.languages),
         counts[:, shared],
         words.distinct.take(shared_words),
         word_counts[:, shared_words],
@@ -111,31 +112,34 @@ def _count_fillers(tokens: Tokens) -> np.ndarray:
     return offsets_of((tokens.kinds == FILLER) & ~(tokens.is_tied & follows(tokens.kinds == WORD)))
 
 
-def _describe_phrases(tokens: Tokens, uses: Uses, phrases: np.ndarray) -> pa.Table:
+def _spell_phrases(
+    tokens: Tokens, uses: Uses, phrases: np.ndarray, languages: tuple[str, ...]
+) -> pa.Table:
     """Each as it is usually written."""
     forced = offsets_of(~tokens.has_own_case)
     spellings = pc.dictionary_encode(uses.spellings).indices.to_numpy()
     votes = np.bincount(spellings, np.where(forced[uses.ends] > forced[uses.starts], 0.01, 1))
-    count = uses.phrases.max(initial=0) + 1
-    chosen = best_in_group(
-        votes[spellings], np.arange(len(spellings)), uses.phrases, count, Device()
-    )
-    starts, ends, words = uses.starts[chosen[phrases]], uses.ends[chosen[phrases]], tokens.words
-    spaced = _join_runs(tokens.forms, tokens.ids, starts, ends)
+    places, count = np.arange(len(spellings)), uses.phrases.max(initial=0) + 1
+    chosen = best_in_group(votes[spellings], places, uses.phrases, count, Device())[phrases]
+    starts, ends, words = uses.starts[chosen], uses.ends[chosen], tokens.words
+    rules = [(f" ?([{UNSPACED}]) ?", r"\1")]
+    if DOTLESS_I.intersection(languages):  # a title starts with a capital, by no language's rule
+        rules.append(("^i", "İ"))
+    written = replace_all(_join_runs(tokens.forms, tokens.ids, starts, ends), rules)
     fillers = _count_fillers(tokens)
-    wholeness = _measure_wholeness(tokens, uses, -1) * _measure_wholeness(tokens, uses, 1)
-    costs = FILLER_COSTS[fillers[ends] - fillers[starts]] + FRAGMENT_COST * (1 - wholeness[phrases])
+    costs = FILLER_COSTS[fillers[ends] - fillers[starts]] + _rate_places(tokens, uses)[phrases]
+    costs += SHORT_COST * matches(written, "^(?:.|[[:ascii:]]{2})$")
+    keys = _join_runs(words.distinct, words.ids, words.offsets[starts], words.offsets[ends])
+    return make_entries(written, keys, costs)
+
+
+def _rate_places(tokens: Tokens, uses: Uses) -> np.ndarray:
+    """Each phrase's cost for what stands around it: that of a fragment, or of a tag."""
     is_break = tokens.kinds == BREAK
-    is_tag = (follows(is_break)[uses.starts] & is_break[uses.ends]) & (uses.ends == uses.starts + 1)
-    tags = (
-        np.bincount(uses.phrases, is_tag)[phrases] > TAG_SHARE * np.bincount(uses.phrases)[phrases]
-    )
-    costs += TAG_COST * tags
-    return make_entries(
-        pc.replace_substring_regex(spaced, f" ?([{UNSPACED}]) ?", r"\1"),
-        _join_runs(words.distinct, words.ids, words.offsets[starts], words.offsets[ends]),
-        costs + SHORT_COST * matches(spaced, "^(?:.|[[:ascii:]]{2})$"),
-    )
+    is_alone = is_break[uses.starts - 1] & is_break[uses.ends] & (uses.ends == uses.starts + 1)
+    is_tag = np.bincount(uses.phrases, is_alone) > TAG_SHARE * np.bincount(uses.phrases)
+    wholeness = _measure_wholeness(tokens, uses, -1) * _measure_wholeness(tokens, uses, 1)
+    return FRAGMENT_COST * (1 - wholeness) + TAG_COST * is_tag
 
 
 def _measure_wholeness(tokens: Tokens, uses: Uses, side: int) -> np.ndarray:

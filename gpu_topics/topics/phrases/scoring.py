@@ -14,6 +14,7 @@ HOST = Device()  # the tables are small
 SIBLINGS, SIBLING_WEIGHT = 3, 0.5
 SMOOTHING = 0.01  # added to the others' share, so that a rare word has no great contrast
 SHARE_POWER = 0.5
+# In units of what a node's best word gains. Those for rarity multiply a logarithm.
 WORD_COST, LONE_WORD_COST = 0.2, 0.4
 RARE_WORD_COST, RARE_PHRASE_COST = 0.2, 0.15
 DISCOUNT = 0.8  # off each count: the best of many small counts is partly luck
@@ -35,9 +36,8 @@ class Shortlist(NamedTuple):
 
 
 def make_nodes(members: csr_matrix, leaf_sizes: np.ndarray, leaf_centers: np.ndarray) -> Nodes:
-    directions = normalized((members @ (leaf_centers * leaf_sizes[:, None])), HOST).astype(
-        np.float32
-    )
+    sums = members @ (leaf_centers * leaf_sizes[:, None])
+    directions = normalized(sums, HOST).astype(np.float32)
     total, count = len(directions), min(SIBLINGS, len(directions) - 1)
     siblings = np.zeros((total, count), np.intp)
     for part in batches(total if count else 0, HOST.rows_per_batch(16 * total)):
@@ -50,9 +50,9 @@ def make_nodes(members: csr_matrix, leaf_sizes: np.ndarray, leaf_centers: np.nda
 def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: int) -> Shortlist:
     """Each node's best phrases, no two with the same words. `words` is `phrases.list_words()`.
 
-    Only a phrase that two of the node's texts have is among them.
-    A phrase gains what its words gain, and pays for each word, and for being rare in the node.
-    Every third place is for a phrase that shares no word with the first.
+    Only phrases that two of the node's texts have count. One gains what its words gain, and pays
+    for each word, for its rarest word, and for being rarer than that word.
+    The last third of the places is for phrases that share no word with the first.
     """
     # A sampled text stands for its share of its leaf's documents.
     weights = np.where(phrases.sampled > 0, nodes.leaf_sizes, 0)
@@ -67,7 +67,7 @@ def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: 
     rows, columns = owners(texts.indptr, HOST)[shared], texts.indices[shared]
     shares = _pick(to_shares @ phrases.counts, rows, columns) * (1 - DISCOUNT / texts.data[shared])
     own = words[columns]
-    families = rows
+    families = rows  # a node's phrases that have the same words
     for column in own.T:
         families = number_pairs(families, column + 1)
     is_word, gain, rarest = own >= 0, np.zeros(own.shape), np.ones(own.shape)
@@ -85,9 +85,8 @@ def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: 
         top = top_in_group(scores[entries], rows[entries], len(sizes), places, HOST)
         return np.append(entries, -1)[top]
 
-    best = best_in_group(
-        scores, np.arange(len(scores)), families, families.max(initial=-1) + 1, HOST
-    )
+    family_count = families.max(initial=-1) + 1
+    best = best_in_group(scores, np.arange(len(scores)), families, family_count, HOST)
     top = find_top(best, count - count // 3)
     columns = np.append(columns, -1)
     is_apart = ~share_words(own[best], words[columns[top[rows[best], 0]]])

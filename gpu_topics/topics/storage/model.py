@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.topics.phrases.table import Phrases
-from gpu_topics.topics.result import Examples, Leaves, Topics, bound_documents
+from gpu_topics.topics.result import Examples, Leaves, Naming, Topics, bound_documents
 from gpu_topics.topics.storage.checks import check_topics
 from gpu_topics.topics.storage.folder import blaming_folder, read_folder, write_folder
 from gpu_topics.topics.titles import add_titles, list_phrases
@@ -96,6 +96,10 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
             level: {label: topics.known_titles[mark] for label, mark in marks.items()}
             for level, marks in _mark_levels(topics).items()
         },
+        "namings": {
+            level: {label: topics.namings[m] for label, m in marks.items() if m in topics.namings}
+            for level, marks in _mark_levels(topics).items()
+        },
     }
     documents = {"leaf": topics.leaf_of_row, "strength": topics.strength_of_row}
     if topics.copy_gaps is not None:
@@ -127,21 +131,23 @@ def _mark_levels(topics: Topics) -> dict[str, dict[int, int]]:
 
 
 def _read_titles(
-    topics: Topics, stored: dict[str, Any] | None, files: dict[str, bytes], sampled: Any
+    topics: Topics, descriptions: dict[str, Any], files: dict[str, bytes], sampled: Any
 ) -> Topics:
-    if stored is None:  # version 1
+    if "phrase_titles" not in descriptions:  # version 1
         return add_titles(topics)
     entries = _read_parquet(files["phrases.parquet"])
     words = _read_parquet(files["phrase_words.parquet"])["key"].combine_chunks()
     counts = _read_sparse(files["phrase_counts.parquet"], (len(sampled), len(entries)))
     word_counts = _read_sparse(files["phrase_word_counts.parquet"], (len(sampled), len(words)))
-    known = {
-        mark: stored[level][str(label)]
-        for level, marks in _mark_levels(topics).items()
-        for label, mark in marks.items()
-    }
+    marks = _mark_levels(topics)
+
+    def by_mark(name: str) -> dict[int, Any]:
+        levels = descriptions[name].items()
+        return {marks[level][int(at)]: value for level, own in levels for at, value in own.items()}
+
+    namings = {mark: Naming(*map(str, pair)) for mark, pair in by_mark("namings").items()}
     phrases = Phrases(sampled, entries, counts, words, word_counts)
-    return replace(topics, phrases=phrases, known_titles=known)
+    return replace(topics, phrases=phrases, known_titles=by_mark("phrase_titles"), namings=namings)
 
 
 def _read_topics(
@@ -192,9 +198,7 @@ def _read_topics(
         else None,
     )
     check_topics(topics)
-    return _read_titles(
-        topics, descriptions.get("phrase_titles"), files, arrays.get("leaf_samples")
-    )
+    return _read_titles(topics, descriptions, files, arrays.get("leaf_samples"))
 
 
 def _prefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
