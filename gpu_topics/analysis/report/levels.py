@@ -24,7 +24,7 @@ def choose_levels(topics: Topics, device: Device) -> list[Level]:
     finer = [size for size in reversed(topics.level_sizes) if size > topics.count]
     counts = [count for count in finer[1::2] or finer if count <= MOST_SUBTOPICS]
     levels = [Level("topic", topics)]
-    if topics.group_count < topics.count:
+    if topics.shown_group_titles != topics.shown_titles:
         groups = _cut_level(topics, topics.group_count, device)
         levels.insert(0, Level("group", replace(groups, custom_names=topics.shown_group_titles)))
     return levels + [Level("subtopic", _cut_level(topics, count, device)) for count in counts]

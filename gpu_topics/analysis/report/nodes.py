@@ -34,19 +34,26 @@ def build_nodes(
         ids, firsts, owners, widths = np.unique(level.topics.topic_of_leaf, True, True, True)
         places = label_places(documents.points, owners[documents.leaves[documents.rows]], len(ids))
         colors = [OUTLIER_COLOR, *topic_colors(places[1:])]
-        keys = list(zip(firsts.tolist(), widths.tolist(), strict=True))
+        keys, positions = zip(firsts.tolist(), widths.tolist(), strict=True), []
         for topic, key, color, place in zip(ids.tolist(), keys, colors, places, strict=True):
-            if key not in known:
-                known[key] = len(nodes)
+            position = known.setdefault(key, len(nodes))
+            if position == len(nodes) or _is_named_apart(level, topic, nodes[position]):
+                position = len(nodes)
                 look = {"color": color, "place": None if np.isnan(place[0]) else to_grid(place)}
                 found = answers.get(level.noun, {}).get(topic, {})
                 nodes.append(_identify(level, topic) | _describe(level, topic) | look | found)
-        node_of_leaf[at] = np.array([known[key] for key in keys])[owners]
+            positions.append(position)
+        node_of_leaf[at] = np.array(positions)[owners]
     return nodes, node_of_leaf
 
 
 def to_grid(coordinates: np.ndarray) -> list[Any]:
     return np.rint(coordinates * GRID).astype(int).tolist()
+
+
+def _is_named_apart(level: Level, topic: int, same: Node) -> bool:
+    """A group of one topic has a node of its own only if it was given another name."""
+    return level.noun == "group" and topic >= 0 and level.topics.custom_names[topic] != same["name"]
 
 
 def _identify(level: Level, topic: int) -> Node:

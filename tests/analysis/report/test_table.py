@@ -1,5 +1,7 @@
 """The first screen, the table and the filters, against pandas and the model's own tables."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,16 @@ def test_it_opens_on_the_groups_with_their_topics_inside(reader):
     reader.page.click("#row-g0 .twisty")
     assert reader.counts() == count_by(documents, "group", "g") | count_by(inside, "topic")
     assert reader.page.is_hidden("#details")
+
+
+def test_groups_have_the_names_that_they_were_given(open_report, tmp_path):
+    (table, embeddings), model = make_corpus(), copy.copy(fit_model())
+    model.group_topics({"Pair": [0, 1], "Alone": [2]})
+    reader = open_report(model.report(tmp_path / "r.html", table.text, embeddings=embeddings))
+    titles = {model.group_titles_[group] for group in model.groups_ if group >= 0}
+    assert {*reader.column("title").values()} == titles | {"No topic"} > {"Pair", "Alone"}
+    reader.visit(topic=2)
+    assert (reader.text("#path button"), reader.text("#heading")) == ("Alone", model.titles_[2])
 
 
 def test_the_findings_are_links_to_the_heads_of_the_models_tables(reader):

@@ -57,14 +57,15 @@ function classButtons(node) {
 }
 
 function measureLines(node) {
-  const { matched, filtered, isWhole } = selection();
+  const { found, matched, filtered, isWhole } = selection();
   if (!matched.measured(node)) return [];
   const [here, overall] = [matched.mean(node), filtered.mean(root)].map((mean) =>
     measureText(mean, view.measure),
   );
+  const where = found ? "in these matches" : "here";
   const driver = isWhole && view.measure === OUTCOME && node.driver;
   return [
-    element("p", {}, element("strong", {}, here), ` here, against ${overall} overall.`),
+    element("p", {}, element("strong", {}, here), ` ${where}, against ${overall} overall.`),
     driver && element("p.muted", {}, driverText(driver)),
   ];
 }
@@ -73,7 +74,15 @@ function burstButtons(node) {
   return ((selection().hasWholeCurves && node.bursts) || []).map((burst, at) => {
     const properties = { id: `burst-${at}`, onclick: () => go({ from: burst.from, to: burst.to }) };
     const link = element("button.link", properties, span(burst.start, burst.end));
-    return element("p", {}, element("i.burst", {}), "Burst, ", link, `: ${burstText(burst)}`);
+    const peak = burst.start === burst.end ? "" : `. Peak: ${burst.peak}`;
+    return element(
+      "p",
+      {},
+      element("i.burst", {}),
+      "Burst, ",
+      link,
+      `: ${burstText(burst)}${peak}.`,
+    );
   });
 }
 

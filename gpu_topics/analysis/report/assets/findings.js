@@ -20,14 +20,14 @@ function findingList(id, title, items, none) {
 function drawFindings() {
   const { largest, drivers, bursts } = content.findings;
   const links = (ids, link) => ids.map((id) => link(nodeOfKey.get(String(id))));
-  const sizeLink = (node) => findingLink(node, percent(everything.size(node) / content.documents));
+  const sizeLink = (node) => findingLink(node, plural(everything.size(node), "document"));
   const driverLink = (node) => {
     const { mean, difference } = node.driver;
     return findingLink(node, `${difference < 0 ? "▼" : "▲"} ${measureText(mean, OUTCOME)}`);
   };
   const burstLink = (node) => {
     const [burst] = node.bursts;
-    const note = `${burst.peak}: ${burstText(burst)}`;
+    const note = `${span(burst.start, burst.end)}: ${burstText(burst)}`;
     return findingLink(node, note, { from: burst.from, to: burst.to });
   };
   refill(

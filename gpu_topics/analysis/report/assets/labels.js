@@ -81,13 +81,14 @@ function placeLabels(lens) {
     const reachX = (size * node.label.width) / 2 + GAP;
     const reachY = (size * node.label.height) / 2 + GAP;
     const inside = (at, reach, room) => Math.min(Math.max(at, reach), room - reach);
+    const lift = selection().found ? reachY : 0; // off its dot, which may be the only one
     const free = SHIFTS.map(([right, down]) => ({
       node,
       size,
       reachX,
       reachY,
       x: inside(x + right * reachX, reachX, lens.width),
-      y: inside(y + down * reachY, reachY, lens.height),
+      y: inside(y - lift + down * reachY, reachY, lens.height),
     })).find(
       (box) => ![taken, boxes].some((others) => others.some((other) => overlap(box, other))),
     );
