@@ -219,8 +219,9 @@ def test_without_text_no_word_of_a_single_document_is_left(tmp_path, kind):
     else:
         model = reloaded(LSA(4, min_df=1, device="cpu").fit(docs), tmp_path)
     assert "zq" in str(model.get_topics())
-    page = model.report(tmp_path / "r.html", docs, include_text=False).read_text("utf-8")
-    assert not re.search(r"zq\d+x", page)
+    columns = {"timestamps": THEMES, "outcome": THEMES}
+    page = model.report(tmp_path / "r.html", docs, include_text=False, **columns).read_text("utf-8")
+    assert not re.search(r"(?i)zq\d+x", re.sub(r'"data":"[^"]*"', "", page))
     assert not any(doc in page for doc in DOCS[:20])
     assert "rocket" in page
 
