@@ -8,7 +8,7 @@ import pandas as pd
 from gpu_topics.analysis.bursts import find_bursts
 from gpu_topics.analysis.drivers import find_drivers
 from gpu_topics.analysis.report.columns import Columns
-from gpu_topics.analysis.report.timeline import Timeline, spell_times
+from gpu_topics.analysis.report.timeline import Timeline, needs_clock, spell_times
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.topics.result import Topics
 
@@ -48,9 +48,7 @@ def describe_answers(answers: Answers, timeline: Timeline | None) -> dict[int, d
         for topic, driver in _list_lines(table, names | {"isClear": "isClear"}):
             fields[topic]["driver"] = driver
     if timeline and answers.bursts is not None and len(table := answers.bursts):
-        has_clock = table["Start"].dtype.kind == "M" and not (
-            pd.DatetimeIndex(table["Start"]).is_normalized and timeline.unit != "hour"
-        )
+        has_clock = timeline.unit == "hour" or needs_clock(table["Start"])
         first, last = timeline.find_periods(table["Start"], table["End"])
         times = {name: spell_times(table[name], has_clock) for name in ("Start", "Peak", "End")}
         table = table.assign(From=first, To=last, **times)
@@ -66,9 +64,8 @@ def choose_findings(answers: Answers, sizes: pd.Series) -> dict[str, list[int]]:
     if answers.drivers is not None:
         clear = answers.drivers.query("Direction != 'unclear'")
         in_turn = clear.groupby("Direction").cumcount().nsmallest(FINDINGS).index
-        findings["drivers"] = clear.loc[in_turn].sort_values(
-            "Direction", ascending=False, kind="stable"
-        )["Topic"]
+        lower_first = clear.loc[in_turn].sort_values("Direction", ascending=False, kind="stable")
+        findings["drivers"] = lower_first["Topic"]
     if answers.bursts is not None:
         findings["bursts"] = answers.bursts["Topic"].drop_duplicates()[:FINDINGS]
     return {kind: ids.tolist() for kind, ids in findings.items()}

@@ -86,10 +86,9 @@ def describe_outcome(outcome: Outcome, column: str) -> dict[str, Any]:
 def _rank_classes(classes: Classes) -> Classes:
     """The commonest first, with those beyond the limit as one class."""
     order = np.argsort(-np.ravel(classes.members.sum(axis=0)), kind="stable")
-    spelled = pd.Series(classes.names[order[:MOST_CLASSES]], dtype=object).map(_spell_class)
-    names = spelled.tolist() + [f"{len(order) - MOST_CLASSES:,} rarer classes"] * (
-        len(order) > MOST_CLASSES
-    )
+    names = [_spell_class(name) for name in pd.Index(classes.names[order[:MOST_CLASSES]])]
+    if len(order) > MOST_CLASSES:
+        names.append(f"{len(order) - MOST_CLASSES:,} rarer classes")
     places = np.argsort(order).clip(max=MOST_CLASSES)
     renumbering = csr_matrix((np.ones(len(order), np.int32), (np.arange(len(order)), places)))
     return Classes((classes.members @ renumbering).sign().sorted_indices(), np.array(names, object))

@@ -78,12 +78,15 @@ def build_timeline(times: pd.Series) -> Timeline:
     return Timeline(times, codes, [f"{round(start, digits):.12g}" for start in starts], "period")
 
 
+def needs_clock(times: pd.Series) -> bool:
+    return times.dtype.kind == "M" and not pd.DatetimeIndex(times.dropna()).is_normalized
+
+
 def spell_times(times: pd.Series, has_clock: bool | None = None) -> list[Any]:
     """As text, by default with the time of day if any has one. Missing times give None."""
     if times.dtype.kind != "M":
         texts = times.round(4).map("{:.15g}".format)
     else:
-        if has_clock is None:
-            has_clock = not pd.DatetimeIndex(times.dropna()).is_normalized
+        has_clock = needs_clock(times) if has_clock is None else has_clock
         texts = times.dt.tz_localize(None).dt.strftime("%Y-%m-%d" + " %H:%M" * has_clock)
     return texts.astype(object).where(times.notna(), None).tolist()
