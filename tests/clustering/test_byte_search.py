@@ -10,10 +10,10 @@ import pyarrow as pa
 import pytest
 from scipy.spatial.distance import cdist
 
-from gpu_topics.clustering.neighbors import cpu
+from gpu_topics.clustering.neighbors import build_graph, cpu
 from gpu_topics.clustering.neighbors.cpu import codes, tile
 from gpu_topics.runtime.device import Device
-from tests.support.points import normal
+from tests.support.points import assert_well_formed, normal
 
 DATA = {
     "normal": lambda values: values,
@@ -73,3 +73,26 @@ def test_other_instruction_sets_find_the_same(features):
         pytest.skip(f"needs {features}")
     target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     subprocess.run([sys.executable, "-c", SCRIPT], env=os.environ | target, check=True)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_shape_gives_full_lists_of_true_distances(seed):
+    rng = np.random.default_rng(seed)
+    count, dimension = int(2 + 10 ** rng.uniform(0, 3.2)), int(10 ** rng.uniform(0, 2))
+    k, distinct = int(rng.integers(2, min(count, 70) + 1)), int(count ** rng.uniform(0.2, 1.3)) + 1
+    values = list(DATA.values())[seed % len(DATA)](normal(distinct, dimension, seed=seed))
+    vectors = values[rng.integers(distinct, size=count)].astype(np.float32)
+    graph = build_graph(vectors, k, Device(), metric="euclidean", method="nn_descent", seed=seed)
+    truth = cdist(vectors, vectors)
+    assert_well_formed(*graph)
+    np.testing.assert_allclose(graph.distances, np.take_along_axis(truth, graph.indices, 1), 1e-4)
+    assert (graph.distances <= np.sort(truth)[:, k - 1 : k] * 1.001 + 2e-3).mean() >= 0.93
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_vectors_with_no_distance_are_refused(value):
+    vectors = normal(50, 8).astype(np.float32)
+    vectors[3, 2] = value
+    with pytest.raises(ValueError, match="NaN or infinity"):
+        build_graph(vectors, 5, Device(), method="nn_descent")

@@ -14,6 +14,7 @@ from gpu_topics.runtime.errors import ArgumentError, InputError, spell_argument
 
 METRICS = ("cosine", "euclidean")
 METHODS = ("auto", "exact", "nn_descent")
+PAIR_COST = 10  # a descent costs about as much as searching this many points per pair in a list
 BACKENDS: dict[str, Callable[[Any], Any]] = {"cpu": CpuBackend, "cuda": CudaBackend}
 
 
@@ -41,11 +42,12 @@ def build_graph(
     """The graph of vectors that suit `device.vector_dtype`: for cosine, of unit length."""
     check_graph_arguments(len(vectors), k, metric, method, device)
     backend = choose_backend(device)
+    is_small = len(vectors) <= max(backend.exact_points, PAIR_COST * int(k) ** 2)
     vectors = device.asarray(vectors, device.vector_dtype)
     if k == 1:
         shape = len(vectors), 1
         indices, distances = device.xp.zeros(shape, np.int32), device.xp.zeros(shape, np.float32)
-    elif method == "exact" or (method == "auto" and len(vectors) <= backend.exact_points):
+    elif method == "exact" or (method == "auto" and is_small):
         indices, distances = backend.closest(vectors, vectors, k)
     else:
         indices, distances = approximate_search(vectors, k, backend, seed, effort)

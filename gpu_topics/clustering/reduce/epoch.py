@@ -1,6 +1,7 @@
 """What one epoch of the layout takes.
 
-kernels/umap_epoch.cu repeats these constants. numba freezes them: touch cpu.py after a change.
+kernels/umap_epoch.cu repeats these constants. numba's cache freezes them, so delete __pycache__
+after a change.
 """
 
 from typing import NamedTuple

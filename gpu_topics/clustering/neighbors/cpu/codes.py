@@ -16,6 +16,7 @@ from numpy import float32
 
 from gpu_topics.clustering.neighbors.cpu.tile import BIAS, CODE, COLUMNS, LEVELS, OFFSET, SCALE
 from gpu_topics.runtime.arrays import batches
+from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.jit import compiled
 from gpu_topics.runtime.threads import map_threads
 
@@ -54,6 +55,8 @@ def encode_points(vectors: np.ndarray, centre: np.ndarray, by_product: bool = Fa
         _encode(vectors[part], centre, by_product, slacks[part], *views)
 
     map_threads(encode, batches(len(vectors), ROWS_PER_TASK))
+    if not np.isfinite(slacks).all():  # such a point's list would stay empty
+        raise InputError("The vectors to search hold NaN or infinity. Check what embedded them.")
     return Points(vectors, records, slacks, by_product)
 
 

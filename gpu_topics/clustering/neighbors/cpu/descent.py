@@ -72,17 +72,13 @@ class CpuDescent:
         def follow(part: slice) -> int:
             marks = np.full(self.cell_count + 1, -1), np.full(RECENT, -1)
             found = np.empty(2 * width * width, np.int64)
-            for_cells = self.near_cells, self.homes
-            return _follow_links(
-                self.order[part], links, *for_cells, *marks, found, self.points, self.lists
-            )
+            inputs = self.order[part], links, self.near_cells, self.homes
+            return _follow_links(*inputs, *marks, found, self.points, self.lists)
 
         for _ in range(MOST_ROUNDS):
             _link_points(self.lists.astype(np.int32), links)
-            if (
-                sum(map_threads(follow, batches(count, POINTS_PER_TASK)))
-                < CONVERGED * count * width
-            ):
+            changed = sum(map_threads(follow, batches(count, POINTS_PER_TASK)))
+            if changed < CONVERGED * count * width:
                 break
 
     def neighbors(self) -> tuple[np.ndarray, np.ndarray]:

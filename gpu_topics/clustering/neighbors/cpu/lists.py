@@ -1,6 +1,6 @@
 """Each query's nearest points so far, as a sorted row of keys: the distance, then the index.
 
-numba's cache does not see this file: touch scan.py and descent.py after a change.
+numba's cache does not see this file in its callers: delete __pycache__ after a change.
 """
 
 import numpy as np

@@ -4,7 +4,7 @@ It is written in LLVM's vector operations, since the compiler does not find the 
 products of bytes by itself. They do two to four times the work of those for floats. The integers
 are exact, so every processor gets the same result.
 
-numba's cache does not see this file: touch scan.py after a change.
+numba's cache does not see this file: delete this folder's __pycache__ after a change.
 """
 
 from collections.abc import Callable
