@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
@@ -21,8 +20,9 @@ from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.topics.result import Topics
-from gpu_topics.topics.storage import Saved, strip_private_text, write_model
+from gpu_topics.topics.storage import Saved, write_model
 from gpu_topics.topics.storage.checks import check_shape
+from gpu_topics.topics.storage.privacy import hide_private
 
 Learner = Callable[[csr_matrix, int, Device], Factors]  # from counts, a seed and a device
 
@@ -117,17 +117,15 @@ class CountModel(Plots[FittedCounts]):
         An earlier model there is replaced; any other folder that holds files is refused.
 
         Args:
-            representative_docs: False leaves out the only training text that a save holds.
+            representative_docs: False also leaves out the words that only one text has, which
+                `transform` then no longer counts. There are none unless `min_df` allows them.
         """
-        state, topics = self._fitted, self.result_
-        # Every column is kept, for `transform`.
-        is_shared = pc.is_in(topics.vocabulary, strip_private_text(topics, False).vocabulary)
-        vocabulary = state.terms.hide_terms(~is_shared.to_numpy(zero_copy_only=False))
-        whole = replace(topics, vocabulary=vocabulary, rare_terms=np.zeros_like(topics.rare_terms))
-        stripped = strip_private_text(whole, representative_docs)
+        state = self._fitted
+        topics, is_private = hide_private(state.topics, state.counter.settings, representative_docs)
+        vocabulary = state.terms.hide_terms(is_private, representative_docs)
         values, arrays = state.factors.pack()
         record = make_record(self, state, {"takes_text": state.takes_text, **values})
-        write_model(path, Saved(replace(stripped, rare_terms=topics.rare_terms), record, arrays))
+        write_model(path, Saved(replace(topics, vocabulary=vocabulary), record, arrays))
 
     @classmethod
     def _from_saved(cls, saved: Saved, given: dict[str, Any]) -> Self:

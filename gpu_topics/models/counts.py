@@ -68,11 +68,18 @@ class KnownTerms(NamedTuple):
             )
         return as_texts(documents)
 
-    def hide_terms(self, is_private: np.ndarray) -> pa.LargeStringArray:
-        """The vocabulary for a save. A matrix keeps every column, but these lose their words."""
-        if self.takes_text:
+    def hide_terms(self, is_private: np.ndarray, keeps_words: bool) -> pa.LargeStringArray:
+        """The vocabulary for a save. Every column is kept, but these lose their words.
+
+        Args:
+            keeps_words: They stay if `transform` needs them, which it does for texts.
+        """
+        if self.takes_text and keeps_words:
             return self.vocabulary
-        return pc.if_else(is_private, matrices.column_numbers(len(is_private)), self.vocabulary)
+        names = matrices.column_numbers(len(is_private))
+        if self.takes_text:  # a number could be a term
+            names = pc.replace_substring_regex(names, "(.+)", r"<\1>")
+        return pc.if_else(is_private, names, self.vocabulary)
 
 
 @dataclass(frozen=True)

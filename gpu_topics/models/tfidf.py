@@ -99,7 +99,8 @@ class TFIDF(Estimator[FittedWeights]):
     def save(self, path: str | Path, *, representative_docs: bool = True) -> None:
         """Writes the model to a folder, as `CountModel.save` does. It never holds a text."""
         state = self._fitted
-        vocabulary = Vocabulary(state.terms.hide_terms(state.rare_terms), state.rare_terms)
+        terms = state.terms.hide_terms(state.rare_terms, representative_docs)
+        vocabulary = Vocabulary(terms, state.rare_terms)
         record = make_record(self, state, {"takes_text": state.terms.takes_text})
         write_model(path, Saved(vocabulary, record, {"idf": state.idf}))
 

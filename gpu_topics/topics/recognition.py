@@ -53,6 +53,8 @@ def compare_counts(topics: Topics, corpus: Corpus, counts: csr_matrix) -> Match:
     rows, expected = np.flatnonzero(corpus.text_of_row >= 0), topics.leaves.term_counts
     by_row = counts if len(rows) == counts.shape[0] else counts[corpus.text_of_row[rows]]
     found = sum_host_rows(by_row, topics.leaf_of_row[rows], expected.shape[0], Device())
+    is_blank = (expected.getnnz(axis=1) == 0) & (topics.leaves.word_totals > 0)  # by a save
+    found = csr_matrix(diags(~is_blank, dtype=np.int8) @ found)
     totals = _sum_columns(expected)
     has_same_total = _sum_columns(found) == totals
     if totals.any() and has_same_total[totals > 0].mean() >= SAME_TOTALS:

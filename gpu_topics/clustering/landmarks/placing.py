@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from gpu_topics.clustering.landmarks.rule import Landmarks
+from gpu_topics.clustering.landmarks.rule import SINGLE_LENGTH, Landmarks
 from gpu_topics.clustering.splitting import split_cells
 from gpu_topics.runtime.arrays import (
     best_in_group,
+    group_sizes,
     group_vector_sums,
     membership,
     normalized,
@@ -46,6 +47,8 @@ def place_landmarks(
     topics = np.maximum(topic_of_leaf[leaf_of_cell], 0)
     topic_sums = membership(topics, topics.max() + 1) @ sums
     members = device.xp.flatnonzero(cells >= 0)
+    sizes = device.to_host(group_sizes(cells[members], len(sums), device))
+    is_single = np.linalg.norm(sums, axis=1) > SINGLE_LENGTH * sizes
     corpus_mean = sums.sum(axis=0) / len(members)
     sums = (sums + TOPIC_PULL * normalized(topic_sums, host)[topics]).astype(np.float32)
     directions = normalized(sums, host)
@@ -61,7 +64,8 @@ def place_landmarks(
     landmarks = Landmarks.without_support(
         directions.astype(np.float16), leaf_of_cell, floors, typical
     )
-    return landmarks._replace(topics=topics.astype(np.int32)).take(np.unique(cell_of_member))
+    landmarks = landmarks._replace(topics=topics.astype(np.int32), is_single=is_single)
+    return landmarks.take(np.unique(cell_of_member))
 
 
 def remove_floors(landmarks: Landmarks) -> Landmarks:

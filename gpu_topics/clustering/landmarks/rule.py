@@ -13,6 +13,7 @@ VOTE_SOFTNESS = 0.25  # a voter this much lower in height counts 1/e times as mu
 ODDS_FACTOR, ODDS_POWER, SPARE_VOTE = 5.3, 1.36, 0.03
 SAFE_HEIGHT = 0.2  # below this, another fit may well give -1
 TYPICAL_CLOSENESS = 0.9
+SINGLE_LENGTH = 0.999  # a mean of unit vectors that is longer is that of one text
 
 
 class Landmarks(NamedTuple):
@@ -25,13 +26,14 @@ class Landmarks(NamedTuple):
     topics: np.ndarray  # any numbers for the topics as fitted, which edits leave as they are
     support: np.ndarray  # the share of its members' edges that stay in the topic; NaN if unknown
     is_moved: np.ndarray  # it is one document that the user moved, and no mean
+    is_single: np.ndarray  # the fit made it from one text, so a private save leaves it out
 
     @classmethod
     def without_support(
         cls, vectors: np.ndarray, leaves: np.ndarray, floors: np.ndarray, typical: np.ndarray
     ) -> Self:
-        support, is_moved = np.full(len(leaves), np.nan, "f4"), np.zeros(len(leaves), bool)
-        return cls(vectors, leaves, floors, typical, leaves, support, is_moved)
+        support, unmarked = np.full(len(leaves), np.nan, "f4"), np.zeros(len(leaves), bool)
+        return cls(vectors, leaves, floors, typical, leaves, support, unmarked, unmarked.copy())
 
     @property
     def is_calibrated(self) -> bool:

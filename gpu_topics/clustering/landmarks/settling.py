@@ -118,7 +118,8 @@ def _mark_texts(vectors: np.ndarray, leaves: np.ndarray, others: Landmarks) -> L
     """A landmark and a topic for each text. Only texts much like it are near."""
     ones = np.ones(len(leaves), np.float32)
     floors = ones * min((1 + np.median(others.typical)) / 2, 0.99)
-    return Landmarks.without_support(vectors.astype(np.float16), leaves, floors, ones)
+    marks = Landmarks.without_support(vectors.astype(np.float16), leaves, floors, ones)
+    return marks._replace(is_single=ones > 0)
 
 
 def _mark_large(

@@ -695,7 +695,8 @@ class BERTopic(Plots[FittedBertopic]):
             serialization, save_ctfidf: Taken for bertopic's scripts. There is one format, which
                 is never a pickle and always has the weights.
             save_embedding_model: The name of the fit's encoder, if the model does not know it.
-            representative_docs: False leaves out the only training text that a save holds.
+            representative_docs: False leaves out every text, and every word, phrase and vector
+                that is a single text's own. See docs/model-format.md.
         """
         check_choice("serialization", serialization, ("safetensors", "pickle", "pytorch"))
         model, state = self, self._fitted

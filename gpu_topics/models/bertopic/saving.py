@@ -26,8 +26,9 @@ from gpu_topics.runtime.progress import verbosity
 from gpu_topics.terms import TermSettings, resolve_languages
 from gpu_topics.topics.mentions import PASSAGE_COUNTS
 from gpu_topics.topics.result import Topics
-from gpu_topics.topics.storage import Saved, strip_private_text
+from gpu_topics.topics.storage import Saved
 from gpu_topics.topics.storage.bertopic_folder import BertopicFolder
+from gpu_topics.topics.storage.privacy import drop_terms, hide_private, strip_name
 
 
 def name_encoder(state: FittedBertopic, model: Any, name: Any) -> FittedBertopic | None:
@@ -48,6 +49,14 @@ def name_encoder(state: FittedBertopic, model: Any, name: Any) -> FittedBertopic
 def pack_model(
     model: Any, state: FittedBertopic, describer: Describer, representative_docs: bool
 ) -> Saved:
+    topics = drop_terms(*hide_private(state.topics, state.counter.settings, representative_docs))
+    history = state.history
+    if history.changes and not representative_docs:
+        shared = set(topics.vocabulary.to_pylist())
+        changes = (
+            change._replace(name=strip_name(change.name, shared)) for change in history.changes
+        )
+        history = history._replace(changes=tuple(changes))
     chains = chains_to_json(read_chains(describer.representation_model))
     values = {
         "encoder": state.encoder_name,
@@ -55,7 +64,7 @@ def pack_model(
         "ctfidf": describer.read_weighting(),
         "chains": chains,
         "recipes": {name: memo.recipe for name, memo in state.topics.memos.items()},
-        "history": state.history._asdict(),
+        "history": history._asdict(),
         "engine": state.engine,
         "splitter": state.splitter and [state.splitter.language, state.splitter.lines.to_json()],
         "embeds_every_line": state.embeds_every_line,
@@ -67,7 +76,7 @@ def pack_model(
     counts = state.passage_counts
     arrays = {} if counts is None else {PASSAGE_COUNTS: counts.astype(np.int32)}
     record = make_record(model, state, values, [name for name in is_saved if is_saved[name]])
-    return Saved(strip_private_text(state.topics, representative_docs), record, arrays)
+    return Saved(topics, record, arrays)
 
 
 def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], FittedBertopic]:

@@ -5,7 +5,6 @@ from gpu_topics.topics.storage.model import (
     Saved,
     Vocabulary,
     read_model,
-    strip_private_text,
     write_model,
 )
 
@@ -15,6 +14,5 @@ __all__ = [
     "Saved",
     "Vocabulary",
     "read_model",
-    "strip_private_text",
     "write_model",
 ]

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import safetensors.numpy
 from scipy.sparse import csr_matrix
@@ -17,6 +16,7 @@ from gpu_topics.topics.phrases.table import Phrases
 from gpu_topics.topics.result import Examples, Leaves, Naming, Topics, bound_documents
 from gpu_topics.topics.storage.checks import check_topics
 from gpu_topics.topics.storage.folder import blaming_folder, read_folder, write_folder
+from gpu_topics.topics.storage.privacy import mark_single_leaves
 from gpu_topics.topics.titles import add_titles, list_phrases
 
 
@@ -31,27 +31,6 @@ class Saved(NamedTuple):
     result: Topics | Vocabulary
     estimator: dict[str, Any]  # JSON: its class, arguments and small fitted values
     arrays: dict[str, np.ndarray]  # its own fitted arrays
-
-
-def strip_private_text(topics: Topics, representative_docs: bool) -> Topics:
-    """Without the words of single documents, and with no text but the representatives'."""
-    described = [topics.words, *topics.aspects.values()]
-    lists = (words for by_topic in described for words in by_topic.values())
-    shown = {word for words in lists if not isinstance(words, str) for word, _ in words}
-    is_shown = pc.is_in(topics.vocabulary, pa.array(shown, pa.large_string()))
-    kept = np.flatnonzero(~topics.rare_terms | is_shown.to_numpy(zero_copy_only=False))
-    is_hidden = np.ones(len(topics.examples.rows), bool)
-    for positions in topics.representatives.values():
-        is_hidden[positions] = not representative_docs
-    texts = topics.examples.texts.take(pa.array(np.arange(len(is_hidden)), mask=is_hidden))
-    return replace(
-        topics,
-        leaves=topics.leaves.take_terms(kept),
-        weights=topics.weights[:, kept],
-        vocabulary=topics.vocabulary.take(kept),
-        rare_terms=topics.rare_terms[kept],
-        examples=topics.examples._replace(texts=texts),
-    )
 
 
 def write_model(path: str | Path, saved: Saved) -> None:
@@ -101,7 +80,7 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
             for level, marks in _mark_levels(topics).items()
         },
     }
-    documents = {"leaf": topics.leaf_of_row, "strength": topics.strength_of_row}
+    documents: dict[str, Any] = {"leaf": topics.leaf_of_row, "strength": topics.strength_of_row}
     if topics.copy_gaps is not None:
         documents["copy_gap"] = topics.copy_gaps
     files = {
@@ -198,6 +177,9 @@ def _read_topics(
         else None,
     )
     check_topics(topics)
+    if topics.landmarks and "is_single" not in landmarks:  # version 1
+        is_single = mark_single_leaves(topics)[topics.landmarks.leaves]
+        topics = replace(topics, landmarks=topics.landmarks._replace(is_single=is_single))
     return _read_titles(topics, descriptions, files, arrays.get("leaf_samples"))
 
 
