@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from gpu_topics import LDA, LSA, PLSA, TFIDF, BERTopic, load
 from gpu_topics.representation.naming import Namer
-from tests.support.themes import themed_documents
+from tests.support.themes import ThemeCounts, themed_documents
 
 THEMED = themed_documents(160)
 SECRETS = ("okonkwo", "leukaemia")
@@ -147,6 +147,32 @@ def test_count_models_keep_every_column_but_no_such_word(tmp_path, kind):
     assert not find_secrets(tmp_path)
     found, expected = (m.transform(THEMED.docs) for m in (load(tmp_path, device="cpu"), model))
     assert abs(found - expected).max() == 0
+
+
+@pytest.mark.parametrize("step", ["fit", "batch", "recount"])
+def test_the_passages_of_one_document_count_as_one_text(tmp_path, step):
+    docs = [f"{doc.capitalize()} here." for doc in THEMED.docs]
+    letter = " ".join(f"Okonkwo leukaemia {doc}" for doc in np.array(docs)[THEMED.labels == 0][:25])
+    model = BERTopic(embedding_model=ThemeCounts(), unit="passage", device="cpu", verbose=False)
+    model.set_params(top_n_words=30)
+    if step == "batch":
+        model.fit(docs).partial_fit([letter, *docs[:20]])
+    else:
+        model.fit([*docs, letter])
+    if step == "recount":
+        model.update_topics([*docs, letter], n_gram_range=(1, 2))
+    assert "okonkwo" in str(model.get_topics())
+    model.save(tmp_path / "first")
+    for saved in (model, load(tmp_path / "first")):
+        saved.save(tmp_path / "second", representative_docs=False)
+        assert not find_secrets(tmp_path / "second")
+
+
+def test_a_document_that_was_moved_by_hand_keeps_its_topic(tmp_path):
+    model, docs, embeddings = fit()
+    model.move_documents(docs, [len(docs) - 1], 0, embeddings=embeddings)
+    model.save(tmp_path, representative_docs=False)
+    assert not find_secrets(tmp_path) and load(tmp_path).transform([PATIENT], OWN[None])[0] == [0]
 
 
 def test_a_model_of_one_text(tmp_path):

@@ -28,6 +28,7 @@ from gpu_topics.topics.editing.relabelling import (
     relabel_rows,
     relocate_leaves,
 )
+from gpu_topics.topics.lone_terms import mark_lone_terms
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.titles import learn_phrases
 
@@ -96,6 +97,8 @@ def revise_topics(
         memory = None if is_dropped else FitMemory(texts, corpus, counts.matrix, near, vectors)
     if is_relabelled or memory is not state.memory or memory is None:
         topics = learn_phrases(recount_terms(topics, corpus, counts, device), corpus, counter)
+        if state.passage_counts is not None:
+            topics = mark_lone_terms(topics, corpus, counts.matrix, state.passage_counts)
     return replace(state.with_edit(topics), counter=counter, memory=memory)
 
 

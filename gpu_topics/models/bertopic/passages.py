@@ -7,7 +7,7 @@ import numpy as np
 
 from gpu_topics.corpus import as_texts, build_corpus
 from gpu_topics.corpus.lines import NO_LINES, find_recurring_lines, report_lines
-from gpu_topics.corpus.passages import Splitter
+from gpu_topics.corpus.passages import Passages, Splitter
 from gpu_topics.models.bertopic.fitting import fit_batch, fit_here
 from gpu_topics.models.bertopic.plan import Plan
 from gpu_topics.models.bertopic.state import FittedBertopic
@@ -16,6 +16,8 @@ from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import log
 from gpu_topics.terms import resolve_languages
 from gpu_topics.terms.languages import CODES
+from gpu_topics.topics.lone_terms import mark_lone_terms
+from gpu_topics.topics.result import Topics
 
 LANGUAGE_CODES = {name: code for codes in CODES.values() for name, code in codes.items()}
 
@@ -33,6 +35,7 @@ def fit_passages(
     _announce(passages.counts)
     plan = replace(plan, keep_recurring_lines=True)
     state = fit_here(plan, passages.texts, None, None, previous, device)
+    state = _count_by_document(state, passages)
     counter = replace(state.counter, lines=lines)
     return replace(state, counter=counter, splitter=splitter, passage_counts=passages.counts)
 
@@ -44,7 +47,8 @@ def fit_passage_batch(
     passages = state.splitter.split(as_texts(documents))
     _announce(passages.counts)
     counts = np.append(state.passage_counts, passages.counts)
-    return fit_batch(replace(state, passage_counts=counts), plan, passages.texts, None, device)
+    grown = fit_batch(replace(state, passage_counts=counts), plan, passages.texts, None, device)
+    return _count_by_document(grown, passages, state.topics)
 
 
 def spread_labels(state: FittedBertopic, labels: np.ndarray) -> np.ndarray:
@@ -63,6 +67,18 @@ def refuse_with_passages(**given: Any) -> None:
                 f"{spell_argument('unit', 'passage')}, which embeds and labels each passage on "
                 "this machine. Leave one of them out."
             )
+
+
+def _count_by_document(
+    state: FittedBertopic, passages: Passages, earlier: Topics | None = None
+) -> FittedBertopic:
+    if state.memory and not earlier:
+        corpus, counts = state.memory.corpus, state.memory.counts
+    else:
+        corpus = build_corpus(passages.texts)
+        counts = state.counter.count(corpus.texts, state.topics.vocabulary)
+    topics = mark_lone_terms(state.topics, corpus, counts, passages.counts, earlier)
+    return replace(state, topics=topics)
 
 
 def _announce(counts: np.ndarray) -> None:

@@ -49,7 +49,8 @@ def name_encoder(state: FittedBertopic, model: Any, name: Any) -> FittedBertopic
 def pack_model(
     model: Any, state: FittedBertopic, describer: Describer, representative_docs: bool
 ) -> Saved:
-    topics = drop_terms(*hide_private(state.topics, state.counter.settings, representative_docs))
+    settings, counts = state.counter.settings, state.passage_counts
+    topics = drop_terms(*hide_private(state.topics, settings, representative_docs, counts))
     history = state.history
     if history.changes and not representative_docs:
         shared = set(topics.vocabulary.to_pylist())
@@ -73,7 +74,6 @@ def pack_model(
         "ctfidf_model": describer.has_stock_weighting,
         "representation_model": None not in chains.values(),
     }
-    counts = state.passage_counts
     arrays = {} if counts is None else {PASSAGE_COUNTS: counts.astype(np.int32)}
     record = make_record(model, state, values, [name for name in is_saved if is_saved[name]])
     return Saved(topics, record, arrays)

@@ -16,7 +16,6 @@ from gpu_topics.topics.phrases.table import Phrases
 from gpu_topics.topics.result import Examples, Leaves, Naming, Topics, bound_documents
 from gpu_topics.topics.storage.checks import check_topics
 from gpu_topics.topics.storage.folder import blaming_folder, read_folder, write_folder
-from gpu_topics.topics.storage.privacy import mark_single_leaves
 from gpu_topics.topics.titles import add_titles, list_phrases
 
 
@@ -177,9 +176,6 @@ def _read_topics(
         else None,
     )
     check_topics(topics)
-    if topics.landmarks and "is_single" not in landmarks:  # version 1
-        is_single = mark_single_leaves(topics)[topics.landmarks.leaves]
-        topics = replace(topics, landmarks=topics.landmarks._replace(is_single=is_single))
     return _read_titles(topics, descriptions, files, arrays.get("leaf_samples"))
 
 

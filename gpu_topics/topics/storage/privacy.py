@@ -16,31 +16,45 @@ from gpu_topics.clustering.landmarks.rule import SINGLE_LENGTH
 from gpu_topics.runtime.arrays import membership
 from gpu_topics.terms import TermSettings
 from gpu_topics.topics.result import OUTLIER_LEAF, Topics
-from gpu_topics.topics.storage.quoting import drop_private_words, mark_shown_terms
+from gpu_topics.topics.storage.quoting import (
+    drop_private_phrases,
+    drop_private_words,
+    mark_shown_terms,
+)
 from gpu_topics.topics.titles import add_titles, list_phrases
 
 
 def hide_private(
-    topics: Topics, settings: TermSettings, representative_docs: bool
+    topics: Topics,
+    settings: TermSettings,
+    representative_docs: bool,
+    passage_counts: np.ndarray | None = None,
 ) -> tuple[Topics, np.ndarray]:
     """The topics as a save holds them, and marks for the terms whose words it must leave out.
 
     Args:
         representative_docs: If True, only topic -1 is stripped of all that single texts gave it.
+        passage_counts: For each document, if the rows are passages.
     """
     is_guarded = topics.topic_of_leaf < 0 if representative_docs else topics.topic_of_leaf >= -1
     guarded = set(topics.topic_of_leaf[is_guarded].tolist()).intersection(topics.words)
     hidden = drop_private_words(topics, guarded, settings)
     hidden = _drop_outliers_phrases(hidden)
-    hidden = _blank_leaves(hidden, is_guarded & mark_single_leaves(topics))
-    if topics.landmarks and not representative_docs:
-        hidden = replace(hidden, landmarks=_drop_single_landmarks(topics.landmarks))
+    is_single = _mark_single_leaves(topics)
+    if passage_counts is not None:
+        is_single |= _count_documents(topics, passage_counts) == 1
+        hidden = hidden if representative_docs else drop_private_phrases(hidden, settings)
+    hidden = _blank_leaves(hidden, is_guarded & is_single)
+    if (landmarks := topics.landmarks) and not representative_docs:
+        is_own = landmarks.is_single | (is_single[landmarks.leaves] & (landmarks.leaves > 0))
+        hidden = replace(hidden, landmarks=_drop_landmarks(landmarks, is_own & ~landmarks.is_moved))
     is_hidden = np.ones(len(topics.examples.rows), bool)
     for topic, positions in topics.representatives.items():
         is_hidden[positions] = topic in guarded
     texts = topics.examples.texts.take(pa.array(np.arange(len(is_hidden)), mask=is_hidden))
     hidden = replace(hidden, examples=topics.examples._replace(texts=texts))
-    is_shown = representative_docs and mark_shown_terms(hidden, settings)
+    has_passages = passage_counts is not None
+    is_shown = representative_docs and mark_shown_terms(hidden, settings, has_passages)
     return hidden, topics.rare_terms & np.logical_not(is_shown)
 
 
@@ -63,7 +77,7 @@ def strip_name(name: str, vocabulary: Container[str]) -> str:
     return "_".join([number, *(word for word in words if word in vocabulary)])
 
 
-def mark_single_leaves(topics: Topics) -> np.ndarray:
+def _mark_single_leaves(topics: Topics) -> np.ndarray:
     """Sizes count copies and blanks too, but a leaf of several texts has several examples."""
     examples, leaves = topics.examples, topics.leaves
     texts = examples.texts.dictionary_encode().indices.fill_null(-1).to_numpy()
@@ -131,9 +145,16 @@ def _replace_centers(topics: Topics, is_blank: np.ndarray) -> np.ndarray:
     return np.where(is_blank[:, None], others, centers).astype(np.float32)
 
 
-def _drop_single_landmarks(landmarks: Landmarks) -> Landmarks:
-    if not landmarks.is_single.all():
-        return landmarks.take(~landmarks.is_single)
+def _count_documents(topics: Topics, passage_counts: np.ndarray) -> np.ndarray:
+    """Those with a passage in each leaf."""
+    documents = np.repeat(np.arange(len(passage_counts)), passage_counts)
+    places = membership(topics.leaf_of_row, len(topics.topic_of_leaf))
+    return (places @ membership(documents, len(passage_counts)).T).getnnz(axis=1)
+
+
+def _drop_landmarks(landmarks: Landmarks, is_dropped: np.ndarray) -> Landmarks:
+    if not is_dropped.all():
+        return landmarks.take(~is_dropped)
     # The rule needs a landmark. This one makes every document an outlier.
     first = landmarks.take(np.arange(1))
     return first._replace(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from gpu_topics.runtime.progress import log
 from gpu_topics.terms import TermSettings, count_known_terms, count_terms, find_terms
 from gpu_topics.topics.result import Naming, Topics
+from gpu_topics.topics.titles import add_titles, list_phrases
 
 QUOTE_BYTES = 40  # a run of this length that a description shares with a document is a quote
 
@@ -65,9 +67,27 @@ def drop_private_words(topics: Topics, guarded: Collection[int], settings: TermS
     return replace(topics, namings=namings, words=words, aspects=aspects, custom_names=names)
 
 
-def mark_shown_terms(topics: Topics, settings: TermSettings) -> np.ndarray:
+def drop_private_phrases(topics: Topics, settings: TermSettings) -> Topics:
+    """Without the phrases and titles that have a rare term. Only passages give such ones."""
+
+    def mark_private(texts: pa.Array) -> np.ndarray:
+        return count_known_terms(texts, settings, topics.vocabulary) @ topics.rare_terms > 0
+
+    phrases, titles = list_phrases(topics), topics.known_titles
+    phrases = phrases.take(np.flatnonzero(~mark_private(phrases.get_column("spelling"))))
+    is_private = mark_private(pa.array(titles.values(), pa.large_string()))
+    titles = dict(compress(titles.items(), ~is_private))
+    return add_titles(replace(topics, phrases=phrases, known_titles=titles))
+
+
+def mark_shown_terms(topics: Topics, settings: TermSettings, with_phrases: bool) -> np.ndarray:
     """The terms that stand in a description, so that a later, stricter save still knows them."""
-    pieces = pa.array({piece for _, piece in _list_pieces(topics)}, pa.large_string())
+    shown = {piece for _, piece in _list_pieces(topics)}
+    if with_phrases:
+        shown.update(
+            topics.known_titles.values(), list_phrases(topics).entries["spelling"].to_pylist()
+        )
+    pieces = pa.array(shown, pa.large_string())
     is_shown = np.array(pc.is_in(topics.vocabulary, pieces))
     texts = pieces.filter(pc.invert(pc.is_in(pieces, topics.vocabulary)))
     if len(texts):
