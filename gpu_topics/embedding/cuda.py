@@ -1,9 +1,11 @@
 """The forward pass in fp16 on CUDA, with our kernels for LayerNorm and for short attention."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from gpu_topics.corpus.chunks import offsets_of
@@ -23,7 +25,8 @@ class CudaBackend(FloatBackend):
         self.longest_short = LONGEST if suits else 0
 
     def embedder(self, windows: Windows, order: np.ndarray) -> Callable[[slice], Tensor]:
-        look_up = self._upload_tokens(windows, order)
+        with self._beside_cupy():
+            look_up = self._upload_tokens(windows, order)
         offsets = offsets_of(windows.lengths[order] + self.extra_tokens)
         device_offsets = self.device.asarray(offsets)
         first_short = int((np.diff(offsets) > self.longest_short).sum())  # lengths descend
@@ -43,9 +46,16 @@ class CudaBackend(FloatBackend):
                 attend_short(rest, short, int(offsets[middle]), self.heads, out, self.device)
                 return mixed
 
-            return self._forward(look_up(batch), attend)
+            with self._beside_cupy():
+                return self._forward(look_up(batch), attend)
 
         return embed
+
+    def _beside_cupy(self) -> AbstractContextManager[Any]:
+        """On a stream of the caller's, torch would not wait for our kernels."""
+        if not self.words.is_cuda:
+            return nullcontext()
+        return torch.cuda.stream(torch.cuda.default_stream(self.words.device))
 
     def _prepare_norm(self, norm: Tensor) -> Any:
         return self.device.asarray(norm)
