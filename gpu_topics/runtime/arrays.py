@@ -98,7 +98,7 @@ def paired_products(
     def multiply(part: slice) -> None:
         products[part] = device.row_products(vectors, points[part], table, rows[part])
 
-    device.for_batches(multiply, len(points), 16 * vectors.shape[1])
+    device.for_batches(multiply, len(points), 64 * vectors.shape[1])
     return products
 
 

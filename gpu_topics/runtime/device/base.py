@@ -129,13 +129,11 @@ class Device:
 
     def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
         """Adds up the rows of each group, leaving out group -1. Columns come in any order."""
-        rows = np.flatnonzero(groups >= 0)
-        ones = np.ones(len(rows), np.int64)
-        members = scipy.sparse.csr_matrix((ones, (groups[rows], rows)), (group_count, len(groups)))
-        whole = scipy.sparse.csr_matrix(matrix[:3], matrix.shape, np.result_type(ones, matrix.data))
-        parts = map_threads(lambda part: part @ whole, _split_rows(members, whole.nnz))
-        sums = scipy.sparse.vstack(parts, "csr") if len(parts) > 1 else parts[0]
-        return IntegerCsr(sums.data, sums.indices, sums.indptr, sums.shape)
+        from gpu_topics.runtime.device.sums import add_up_rows  # numba is slow to import
+
+        width, threads = matrix.shape[1], _count_threads(len(matrix.data))
+        parts = add_up_rows(*matrix[:3], width, groups, group_count, threads)
+        return IntegerCsr(*parts, (group_count, width))
 
     def active(self) -> AbstractContextManager[Any]:
         """Within this context, new arrays live on this device."""
@@ -149,10 +147,14 @@ def batches(count: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
+def _count_threads(work: int) -> int:
+    return max(1, min(thread_count(), work // WORK_PER_THREAD))
+
+
 def _split_rows(matrix: Sparse, work: int) -> list[Sparse]:
     """A run of rows for each thread, with about as many entries. SciPy's products free the GIL."""
-    threads = min(thread_count(), work // WORK_PER_THREAD)
-    if threads < 2:
+    threads = _count_threads(work)
+    if threads == 1:
         return [matrix]
     cuts = np.searchsorted(matrix.indptr, np.arange(1, threads) * matrix.nnz // threads)
     return [matrix[start:stop] for start, stop in pairwise([0, *cuts, matrix.shape[0]])]
