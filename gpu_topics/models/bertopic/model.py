@@ -105,7 +105,7 @@ class BERTopic(Plots[FittedBertopic]):
             footers. By default they are left out.
         device: "auto", "cpu", "cuda" or like "cuda:1".
         engine: What runs UMAP and HDBSCAN on a GPU: "cuml", "builtin", or "auto" for cuML where
-            it is installed.
+            it is supported and fast.
         max_memory: Bytes, or like "16GB", that the fit may use on its device; by default 70%.
         random_state: The same seed gives the same result on the same device; None draws one.
         work_dir: A folder that keeps the fit's embeddings, so that a rerun embeds only what is new.
