@@ -40,7 +40,7 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Iterator[pa.
         start = source.read_block(stream, HEAD_CHARACTERS)
         if declared := DECLARED.match(start):
             delimiter, start = declared[1], start[declared.end() :]
-        parser = _Parser(source, source.options.delimiter or delimiter or _sniff(start))
+        parser = _Parser(source, source.options.delimiter or delimiter or _sniff_delimiter(start))
         block = parser.read_header(start)
         parser.lines_read += bool(declared)
         is_regular = not parser.is_spaced
@@ -70,7 +70,7 @@ def _count_lines(block: str) -> int:
     return block.count("\n") or block.count("\r")
 
 
-def _sniff(start: str) -> str:
+def _sniff_delimiter(start: str) -> str:
     from clevercsv import Detector
 
     # The sniffer sees the layout alone. Long texts mislead it, and some take it minutes.
@@ -110,7 +110,7 @@ class _Parser:
         head: list[list[str]] = []
         ends = [(0, 0)]
         lines = io.StringIO(start, newline="")
-        reader = self._reader(lines, strict=False)
+        reader = self._make_reader(lines, strict=False)
         with suppress(csv.Error):  # a cell past the limit, which the rows' parser reports
             for row in islice(reader, HEAD_ROWS):
                 head.append(row)
@@ -201,7 +201,7 @@ class _Parser:
         """The rows that start in `block`. The last may end further on in the stream."""
         lines = io.StringIO(block, newline="")
         later = iter(lambda: self.source.read_line(stream), "")
-        reader = self._reader(chain(lines, later), strict=True)
+        reader = self._make_reader(chain(lines, later), strict=True)
         rows, width, done = [], len(self.names), 0
         try:
             for row in reader:
@@ -241,7 +241,7 @@ class _Parser:
         self.short_rows += filled > 0 and len(row) < width
         return row[:width] + [""] * (width - len(row))
 
-    def _reader(self, lines: Iterable[str], strict: bool) -> Any:
+    def _make_reader(self, lines: Iterable[str], strict: bool) -> Any:
         return csv.reader(
             lines,
             delimiter=self.delimiter,

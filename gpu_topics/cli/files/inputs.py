@@ -90,7 +90,7 @@ class Inputs:
         seen: set[Key] = set()
         for table in read_source(source):
             self._add_columns(table, source)
-            seen.update(_keys(table))
+            seen.update(_list_keys(table))
             if self.row_count < SAMPLE_ROWS:
                 self._sample.append(table.slice(0, SAMPLE_ROWS))
             if self._kept is not None:
@@ -100,7 +100,7 @@ class Inputs:
         return seen
 
     def _add_columns(self, table: pa.Table, source: Source) -> None:
-        for key, field in zip(_keys(table), table.schema, strict=True):
+        for key, field in zip(_list_keys(table), table.schema, strict=True):
             known = self._fields.setdefault(key, field.with_nullable(True))
             if known.type == pa.null():
                 self._fields[key] = known.with_type(field.type)
@@ -123,7 +123,7 @@ class Inputs:
         return at
 
     def _conform_table(self, table: pa.Table) -> pa.Table:
-        own = dict(zip(_keys(table), table.columns, strict=True))
+        own = dict(zip(_list_keys(table), table.columns, strict=True))
         columns = []
         for key, field in self._fields.items():
             column = own.get(key)
@@ -133,7 +133,7 @@ class Inputs:
         return pa.table(columns, schema=self.schema)
 
 
-def _keys(table: pa.Table) -> Iterator[Key]:
+def _list_keys(table: pa.Table) -> Iterator[Key]:
     before: Counter[str] = Counter()
     for name in map(fold_name, table.column_names):
         yield name, before[name]

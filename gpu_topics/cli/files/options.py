@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import BadParameter, Option
 
 
-def _known_encoding(name: str | None) -> str | None:
+def _check_encoding(name: str | None) -> str | None:
     try:
         io.TextIOWrapper(io.BytesIO(), name or "utf-8")
     except LookupError:
@@ -15,7 +15,7 @@ def _known_encoding(name: str | None) -> str | None:
     return name
 
 
-def _one_character(mark: str | None) -> str | None:
+def _read_delimiter(mark: str | None) -> str | None:
     mark = "\t" if mark in ("tab", r"\t") else mark
     if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
         raise BadParameter(f"give one character such as ';', or the word tab, not {mark!r}.")
@@ -35,11 +35,11 @@ class ReadOptions:
     ] = None
     encoding: Annotated[
         str | None,
-        Option(metavar="NAME", callback=_known_encoding, help="Such as cp1252. Else detected."),
+        Option(metavar="NAME", callback=_check_encoding, help="Such as cp1252. Else detected."),
     ] = None
     delimiter: Annotated[
         str | None,
-        Option(metavar="MARK", callback=_one_character, help="Such as ';' or tab. Else detected."),
+        Option(metavar="MARK", callback=_read_delimiter, help="Such as ';' or tab. Else detected."),
     ] = None
     no_quotes: Annotated[
         bool | None,

@@ -27,14 +27,16 @@ def parquet_texts(paths: Sequence[Path], column: str) -> Any:
                 name = names[find_column(names, column, "--text-column")]
                 runs = row_blocks(offsets_of(sizes), PARTITION_BYTES)
                 parts += [(str(path.absolute()), name, groups[run]) for run in runs]
-    return dd.from_map(_read, parts, meta=_series(pa.array([], TEXT)), enforce_metadata=False)
+    return dd.from_map(
+        _read_part, parts, meta=_wrap_series(pa.array([], TEXT)), enforce_metadata=False
+    )
 
 
-def _read(part: tuple[str, str, range]) -> pd.Series:
+def _read_part(part: tuple[str, str, range]) -> pd.Series:
     path, name, groups = part
     with pq.ParquetFile(path) as file:
-        return _series(as_text(file.read_row_groups(groups, [name])[name]))
+        return _wrap_series(as_text(file.read_row_groups(groups, [name])[name]))
 
 
-def _series(texts: Any) -> pd.Series:
+def _wrap_series(texts: Any) -> pd.Series:
     return pd.Series(pd.arrays.ArrowStringArray(texts), name="text")

@@ -34,16 +34,16 @@ def read_json(source: Source, has_lines: bool = False) -> Iterator[pa.Table]:
         block = stream.read(BATCH_CHARACTERS)
         is_list = block.lstrip().startswith("[")
         if is_list or not (has_lines or ONE_LINE_RECORDS.match(block) or not block.strip()):
-            records = _records_in(_decode(_read_rest(block, stream, source), source), source)
+            records = _find_records(_decode(_read_rest(block, stream, source), source), source)
             for start in range(0, len(records), BATCH_ROWS):
-                yield _table(records[start : start + BATCH_ROWS], source)
+                yield _build_table(records[start : start + BATCH_ROWS], source)
             return
         lines_read = blank = 0
         block += source.read_block(stream, 0)
         while block:
             lines = block.removesuffix("\n").split("\n")
             records = _decode_lines(lines, source, lines_read)
-            yield _table(records, source)
+            yield _build_table(records, source)
             lines_read, blank = lines_read + len(lines), blank + len(lines) - len(records)
             block = source.read_block(stream, BATCH_CHARACTERS)
     if blank:
@@ -83,10 +83,10 @@ def _decode(text: str, source: Source, line: int | None = None) -> Any:
             line or error.lineno,
         ) from None
     except RecursionError:
-        raise _too_deep(source, line) from None
+        raise _make_depth_error(source, line) from None
 
 
-def _records_in(value: Any, source: Source) -> list[Any]:
+def _find_records(value: Any, source: Source) -> list[Any]:
     if isinstance(value, list):
         return value
     members = value if isinstance(value, tuple) else ()
@@ -107,14 +107,15 @@ def _records_in(value: Any, source: Source) -> list[Any]:
     return records
 
 
-def _table(records: list[Any], source: Source) -> pa.Table:
+def _build_table(records: list[Any], source: Source) -> pa.Table:
     kinds = set(map(type, records))
     if kinds <= {str, NOTHING} and records:
-        return pa.table({"text": _column(records, "text", source)})
+        return pa.table({"text": _build_column(records, "text", source)})
     if kinds - {tuple, NOTHING}:
         odd = next(record for record in records if not isinstance(record, tuple | NOTHING))
         raise source.error(
-            f'a record must be an object like {{"text": "..."}}, not {_json(odd, source):.40}.'
+            'a record must be an object like {"text": "..."}, '
+            f"not {_spell_json(odd, source):.40}."
         )
     records = [record or () for record in records] if NOTHING in kinds else records
     rows = list(map(dict, records))
@@ -131,11 +132,13 @@ def _table(records: list[Any], source: Source) -> pa.Table:
         "Move the keys that vary into one nested object.",
     )
     source.check_width(len(names))
-    columns = [_column(list(map(dict.get, rows, repeat(name))), name, source) for name in names]
+    columns = [
+        _build_column(list(map(dict.get, rows, repeat(name))), name, source) for name in names
+    ]
     return pa.table(columns, names)
 
 
-def _column(values: Sequence[Any], name: str, source: Source) -> pa.Array:
+def _build_column(values: Sequence[Any], name: str, source: Source) -> pa.Array:
     kinds = set(map(type, values)) - {NOTHING}
     if kinds <= {bool}:
         return pa.array(values)
@@ -147,7 +150,7 @@ def _column(values: Sequence[Any], name: str, source: Source) -> pa.Array:
     if len(kinds) > 1:
         source.remark_on_type(name)
     if kinds != {str}:
-        values = [v if isinstance(v, str | NOTHING) else _json(v, source) for v in values]
+        values = [v if isinstance(v, str | NOTHING) else _spell_json(v, source) for v in values]
     try:
         return pa.array(values, TEXT)
     except UnicodeEncodeError:
@@ -155,20 +158,22 @@ def _column(values: Sequence[Any], name: str, source: Source) -> pa.Array:
         return pa.array([v and v.encode(errors="backslashreplace") for v in values], TEXT)
 
 
-def _json(value: Any, source: Source, depth: int = 1) -> str:
+def _spell_json(value: Any, source: Source, depth: int = 1) -> str:
     if isinstance(value, bytes):
         return value.decode()
     if not isinstance(value, list | tuple):
         return json.dumps(value, ensure_ascii=False)
     if depth > NESTING_LIMIT:
-        raise _too_deep(source)
+        raise _make_depth_error(source)
     if isinstance(value, list):
-        return f"[{', '.join(_json(item, source, depth + 1) for item in value)}]"
-    pairs = (f"{_json(key, source)}: {_json(item, source, depth + 1)}" for key, item in value)
+        return f"[{', '.join(_spell_json(item, source, depth + 1) for item in value)}]"
+    pairs = (
+        f"{_spell_json(key, source)}: {_spell_json(item, source, depth + 1)}" for key, item in value
+    )
     return f"{{{', '.join(pairs)}}}"
 
 
-def _too_deep(source: Source, line: int | None = None) -> InputError:
+def _make_depth_error(source: Source, line: int | None = None) -> InputError:
     return source.error(
         f"a value is nested deeper than the limit of {NESTING_LIMIT} levels. Flatten it.", line
     )

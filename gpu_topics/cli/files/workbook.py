@@ -27,17 +27,17 @@ def read_workbook(source: Source) -> Iterator[pa.Table]:
             file.seek(0)
             with load_workbook(file) as book:
                 sheet = _choose_sheet(book, source, sizes)
-                rows = _rows(sheet)
+                rows = _read_rows(sheet)
     except (CalamineError, BadZipFile, ParseError, zlib.error, RuntimeError) as error:
         raise source.error(
             f"cannot open it as a workbook ({error}). Save it again as xlsx, with no password."
         ) from None
-    header = find_header(source, _head(sheet))
+    header = find_header(source, _read_head(sheet))
     if header is None:
         raise source.error(f"there are no rows in the sheet {sheet.name!r}.")
     names, start = header
     columns = zip(*rows[start:], strict=True) if rows[start:] else [()] * len(names)
-    yield pa.table(list(map(_column, columns)), names)
+    yield pa.table(list(map(_build_column, columns)), names)
 
 
 def _choose_sheet(book: Any, source: Source, sizes: dict[str, tuple[int, int, int]]) -> Any:
@@ -53,7 +53,7 @@ def _choose_sheet(book: Any, source: Source, sizes: dict[str, tuple[int, int, in
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     if len(filled) == 1:
         return filled[0]
-    fitting = [sheet for sheet in filled if any(has_name(row, column) for row in _head(sheet))]
+    fitting = [sheet for sheet in filled if any(has_name(row, column) for row in _read_head(sheet))]
     if len(fitting) != 1:
         options = list_names([sheet.name for sheet in filled])
         raise source.error(f"it has several sheets. Give --sheet one of {options}.")
@@ -61,15 +61,15 @@ def _choose_sheet(book: Any, source: Source, sizes: dict[str, tuple[int, int, in
     return fitting[0]
 
 
-def _head(sheet: Any) -> list[list[str]]:
-    return [[_spell_cell(cell) or "" for cell in row] for row in _rows(sheet, HEAD_ROWS)]
+def _read_head(sheet: Any) -> list[list[str]]:
+    return [[_spell_cell(cell) or "" for cell in row] for row in _read_rows(sheet, HEAD_ROWS)]
 
 
-def _rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
+def _read_rows(sheet: Any, count: int | None = None) -> list[list[Any]]:
     return sheet.to_python(nrows=count, preserve_errors=True, empty_as_none=True)
 
 
-def _column(values: Sequence[Any]) -> pa.Array:
+def _build_column(values: Sequence[Any]) -> pa.Array:
     """Typed if all the filled cells are of one kind, else each as text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {date, datetime}:  # midnight is read as a date
