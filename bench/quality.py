@@ -190,8 +190,10 @@ def main() -> None:
     if absent := set(arguments.systems) - set(systems):
         print(f"Not installed: {', '.join(sorted(absent))}\n")
     for names, score in (arguments.inputs, cluster_scores), (arguments.themes, recovery_scores):
+        if not names:
+            continue
         rows = []
-        for system in systems if names else ():
+        for system in systems:
             scores = [score(system, name) for name in names]
             for name, own in zip(names, scores, strict=True):
                 results.setdefault(system, {}).setdefault(name, {}).update(own)

@@ -23,7 +23,7 @@ TOPIC_PULL = 2.0  # the topic's centre counts as this many members, which steadi
 # share of the way to a member's, and it lies this many deviations below its topic's members.
 FLOOR_SHARE = 0.5
 FLOOR_DEVIATIONS = 1.5
-LEAST_DEVIATION = 0.03
+LEAST_DEVIATION = 0.01
 QUARTILE_DEVIATIONS = 0.6745
 LOOSE_SHARE = 0.8  # of the usual similarity of members to their topic's centre
 FLOOR_SAMPLE = 200_000

@@ -12,11 +12,11 @@ USUAL_EDGES = 20  # of a point, so a set of fewer points cannot keep them all
 LEAST_SQUARED_COSINE = 0.01  # so that the edges decide where the centres say nothing
 
 
-def find_themes(leaves: LeafSets) -> np.ndarray:
+def find_themes(leaves: LeafSets, least: float = LEAST_AFFINITY) -> np.ndarray:
     """Each leaf's topic, from 0 on. Sets merge until all are separable and each holds together."""
     sets, topics = leaves, np.arange(len(leaves.sizes))
     while True:
-        ends = _rank_inseparable(sets)
+        ends = _rank_inseparable(sets, least)
         if not len(ends):
             return topics
         # A set joins its best partner if that stays put, so a large one takes many in a round.
@@ -46,19 +46,19 @@ def measure_cohesion(sets: LeafSets) -> np.ndarray:
     return (sets.ties.diagonal() / volumes - by_chance) / np.maximum(1 - by_chance, 1e-9)
 
 
-def _rank_inseparable(sets: LeafSets) -> np.ndarray:
+def _rank_inseparable(sets: LeafSets, least: float) -> np.ndarray:
     """Pairs that should merge, the best first, with the smaller set in column 0."""
     volumes, edges = np.maximum(sets.volumes, 1), triu(sets.ties, 1)
     ends = np.column_stack([edges.row, edges.col])
     ends = np.where((volumes[edges.row] > volumes[edges.col])[:, None], ends[:, ::-1], ends)
     scores = np.zeros(len(ends))
-    is_tied = edges.data > LEAST_AFFINITY * volumes[ends[:, 0]]  # spares most of the cosines
+    is_tied = edges.data > least * volumes[ends[:, 0]]  # spares most of the cosines
     if is_tied.any():
         scores[is_tied] = measure_affinity(sets, ends[is_tied])
-    is_chosen = scores > LEAST_AFFINITY
+    is_chosen = scores > least
     if not is_chosen.any():
-        least = LEAST_COHESION * np.minimum(sets.sizes / USUAL_EDGES, 1)
-        is_chosen = (measure_cohesion(sets) < least)[ends[:, 0]]
+        due = LEAST_COHESION * np.minimum(sets.sizes / USUAL_EDGES, 1)
+        is_chosen = (measure_cohesion(sets) < due)[ends[:, 0]]
         squares = _measure_cosines(sets, ends[is_chosen]) ** 2 + LEAST_SQUARED_COSINE
         scores[is_chosen] = squares * (edges.data / np.sqrt(volumes[ends].prod(axis=1)))[is_chosen]
     return ends[is_chosen][np.argsort(-scores[is_chosen], kind="stable")]

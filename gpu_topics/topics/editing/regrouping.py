@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from gpu_topics.clustering.levels import MergeOrder, cut, level_sizes
-from gpu_topics.clustering.levels.separation import find_themes
+from gpu_topics.clustering.levels.separation import LEAST_AFFINITY, find_themes
 from gpu_topics.runtime.arrays import normalized
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
@@ -16,6 +16,8 @@ from gpu_topics.topics.editing.leaves import fold_leaves, number_kept
 from gpu_topics.topics.editing.names import pass_names, spread_to_leaves
 from gpu_topics.topics.result import Topics, number_by_size
 
+# Landmarks cut more edges than the graph's own borders do, so a fit's topics seem closer.
+SETTLED_AFFINITY = 1.3 * LEAST_AFFINITY
 SAME_THEME = 0.8  # the cosine of two topics' centres, seen from the corpus's mean
 
 
@@ -72,7 +74,7 @@ def find_inseparable(topics: Topics) -> list[list[int]]:
     ids, places = np.unique(topics.topic_of_leaf[1:], return_inverse=True)
     sets = topics.leaves.to_sets().unite(places)
     if sets.ties.nnz:
-        themes = find_themes(sets)
+        themes = find_themes(sets, SETTLED_AFFINITY)
     else:  # labels that came with no graph
         mean = np.average(topics.centers, axis=0, weights=topics.sizes)
         directions = normalized(sets.centers - mean, Device())
