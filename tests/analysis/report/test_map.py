@@ -1,11 +1,19 @@
 """The map agrees with the table and the details, under a mouse and under fingers."""
 
+import math
+import re
+
 import numpy as np
 import pytest
 
 from tests.support.report import list_documents, squeeze
 
 CHILDREN = "#details section:has(h3:text('inside')) bdi"
+
+
+def read_color(reader, selector):
+    style = reader.page.get_attribute(selector, "style")
+    return [int(part) for part in re.findall(r"\d+", style)]
 
 
 def is_in_view(reader):
@@ -31,6 +39,17 @@ def test_finer_labels_look_different_and_are_the_listed_children(reader, key):
     assert reader.text("tr[aria-selected=true] .title") == reader.text("#heading")
     script = "labels => labels.map(label => getComputedStyle(label).fontStyle)"
     assert set(reader.page.eval_on_selector_all("#labels span", script)) == {"normal", "italic"}
+
+
+@pytest.mark.parametrize(
+    "fields", [{"open": "g0"}, {"topic": "g0", "open": "g0"}, {"level": "topics"}]
+)
+def test_a_row_has_the_colour_of_its_dots(reader, fields):
+    for topic, rows in list_documents().query("group == 0").groupby("topic"):
+        drawn = reader.color_at(*reader.look_at(rows.index[-1], 5, **fields))
+        colors = {key: read_color(reader, f"#row-{key} .dot") for key in reader.counts()}
+        nearest = min(colors.values(), key=lambda color: math.dist(color, drawn))
+        assert nearest == colors[str(topic)]
 
 
 def test_a_click_on_a_finer_label_opens_its_row_at_the_same_level(reader):
@@ -93,6 +112,5 @@ def test_dots_are_coloured_by_outcome_or_by_time(reader, coloring, column):
     values = list_documents()[column]
     for row, end in [(values.idxmin(), "first"), (values.idxmax(), "last")]:
         place = reader.look_at(row, 5, colour=coloring)
-        swatch = reader.page.get_attribute(f"#legend i:{end}-of-type", "style")
-        wanted = [int(part) for part in swatch.split("(")[1].split(")")[0].split(",")]
+        wanted = read_color(reader, f"#legend i:{end}-of-type")
         assert reader.color_at(*place) == pytest.approx(wanted, abs=3)

@@ -37,6 +37,13 @@ function currentScale() {
   return null;
 }
 
+// A node that is finer than the map is coloured has the colour of what it is part of.
+function colorOf(node) {
+  const isOwn =
+    node === root || node.firstLevel <= view.level || [node, node.parent].includes(view.node);
+  return isOwn ? node.color : colorOf(node.parent);
+}
+
 // Inside the chosen node, dots have the colours of the children that its details list.
 function topicColor(point) {
   const { node, level } = view;

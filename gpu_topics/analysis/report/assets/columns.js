@@ -26,7 +26,7 @@ function nameCell({ node, depth, isOpen }) {
 function countCell(counts, node) {
   const largest = largestSize(counts, view.level);
   const share = Math.min(1, counts.size(node) / largest);
-  return [whole(counts.size(node)), node !== root && bar(share, node.color)];
+  return [whole(counts.size(node)), node !== root && bar(share, colorOf(node))];
 }
 
 const largestSize = remember((counts, level) =>

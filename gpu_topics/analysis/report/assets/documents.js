@@ -86,7 +86,12 @@ function openedDocument(point) {
   const links = topicsOf(point)
     .filter((node) => node !== view.node)
     .map((node) =>
-      element("button.link", { onclick: () => choose(node, { point }) }, dot(node), node.name),
+      element(
+        "button.link",
+        { onclick: () => choose(node, { point }) },
+        dot(node, node.color),
+        node.name,
+      ),
     );
   return element(
     "article.card.opened",

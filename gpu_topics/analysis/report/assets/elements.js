@@ -25,7 +25,7 @@ function refill(parent, ...children) {
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
-const dot = (node) => element("span.dot", { style: `background: ${node.color}` });
+const dot = (node, color = colorOf(node)) => element("span.dot", { style: `background: ${color}` });
 const userText = (text) => element("bdi", {}, text);
 
 function bar(share, color) {

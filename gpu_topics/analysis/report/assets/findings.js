@@ -9,7 +9,7 @@ function findingLink(node, note, changes = {}) {
     choose(node, { query: "", from: null, to: null, class: null, measure, ...changes });
   };
   const link = element("a", { href: addressOf(target), onclick }, userText(node.name));
-  return element("li", {}, dot(node), element("p", {}, link, " ", element("span.muted", {}, note)));
+  return element("li", {}, link, " ", element("span.muted", {}, note));
 }
 
 function findingList(id, title, items, none) {

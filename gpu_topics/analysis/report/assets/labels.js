@@ -100,7 +100,7 @@ function placeLabels(lens) {
 function drawLabels(lens) {
   labelBoxes = placeLabels(lens);
   const labels = labelBoxes.map(({ node, size, x, y }) => {
-    const color = currentScale() ? "var(--ink)" : node.color;
+    const color = currentScale() ? "var(--ink)" : colorOf(node);
     const style = `left: ${x}px; top: ${y}px; font-size: ${size}px; --color: ${color}`;
     return element(isFiner(node) ? "span.finer" : "span", { style, dir: "auto" }, node.label.text);
   });

@@ -74,11 +74,11 @@ function dotRadius({ zoom, width, height }, count = everyDot.length) {
 }
 
 const colorLayers = remember((members) => {
-  const colorOf = dotColorReader();
+  const readColor = dotColorReader();
   const layers = [];
   for (let start = 0; start < members.length; start += DOTS_PER_LAYER) {
     const part = members.slice(start, start + DOTS_PER_LAYER).filter(isDot);
-    layers.push(...Map.groupBy(part, colorOf));
+    layers.push(...Map.groupBy(part, readColor));
   }
   return layers.reverse(); // the typical documents end on top
 });
