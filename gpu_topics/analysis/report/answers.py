@@ -12,7 +12,7 @@ from gpu_topics.analysis.report.timeline import Timeline, needs_clock, spell_tim
 from gpu_topics.analysis.trends import trend_table
 from gpu_topics.topics.result import Topics
 
-FINDINGS = 4  # of each kind
+FINDINGS, BURST_FINDINGS = 4, 3  # a burst often takes two lines
 
 
 class Answers(NamedTuple):
@@ -67,7 +67,7 @@ def choose_findings(answers: Answers, sizes: pd.Series) -> dict[str, list[int]]:
         lower_first = clear.loc[in_turn].sort_values("Direction", ascending=False, kind="stable")
         findings["drivers"] = lower_first["Topic"]
     if answers.bursts is not None:
-        findings["bursts"] = answers.bursts["Topic"].drop_duplicates()[:FINDINGS]
+        findings["bursts"] = answers.bursts["Topic"].drop_duplicates().head(BURST_FINDINGS)
     return {kind: ids.tolist() for kind, ids in findings.items()}
 
 
