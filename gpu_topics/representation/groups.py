@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from gpu_topics.representation.naming import Namer
 from gpu_topics.representation.step import Context
-from gpu_topics.topics.result import Naming, Topics, cut_topics
+from gpu_topics.topics.result import Examples, Naming, Topics, cut_topics
 from gpu_topics.topics.words.choice import WordSettings, describe
 
 TOPICS_IN_PROMPT = 12
@@ -29,7 +31,8 @@ def write_namings(
     # A group of one topic has that topic's name and summary.
     marks = {g: m for g, m in named.mark_sets(named.group_of_leaf).items() if len(members[g]) > 1}
     if of_groups and marks:
-        groups = replace(cut_topics(context.topics, named.group_count), namings=namings)
+        groups = cut_topics(context.topics, named.group_count)
+        groups = replace(groups, namings=namings, examples=_rank_examples_in_turn(named))
         context = replace(context, topics=describe(groups, WordSettings(), context.device))
         levels.append((context, marks))
         asked = [group for group, mark in marks.items() if not namings.get(mark, Naming()).title]
@@ -43,3 +46,12 @@ def write_namings(
         for label, summary in namer.summarize(level, asked).items():
             namings[own[label]] = namings.get(own[label], Naming())._replace(summary=summary)
     return namings
+
+
+def _rank_examples_in_turn(topics: Topics) -> Examples:
+    """With scores by which a group shows one text of each topic, the largest first, and so on."""
+    scores = np.full(len(topics.examples.rows), -np.inf, np.float32)
+    for rank, topic in enumerate(topics.largest_first):
+        positions = topics.representatives[topic]
+        scores[positions] = -(np.arange(len(positions)) * topics.count + rank)
+    return topics.examples._replace(scores=scores)

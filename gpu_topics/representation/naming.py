@@ -14,7 +14,7 @@ from gpu_topics.topics.result import Words, is_name
 from gpu_topics.topics.titles import find_siblings
 
 EVIDENCE = "These texts are about one topic:\n[DOCUMENTS]\nKeywords of the topic: [KEYWORDS]\n"
-NEARBY = "Nearby topics, from which it differs: [SIBLINGS]\n"
+NEARBY = "Other topics, which the name must not fit: [SIBLINGS]\n\n"  # first, or it gets copied
 PARTS = "It is a broad topic, and its name must cover all of these: [TOPICS]\n"
 NAME_REQUEST = (
     "\nName the topic in two to five words, in the language of the texts. Reply with the name only."
@@ -112,6 +112,11 @@ class Namer(Step):
         self.prompts_ += prompts
         answers = map(self._clean, self.answer(prompts, context))
         names = {topic: name for topic, name in zip(members, answers, strict=True) if name}
+        # A small model may repeat a sibling's title, which is worse than the topic's own.
+        titles, siblings = {**context.topics.titles, **taken}, find_siblings(context.topics)
+        for topic, name in names.items():
+            if any(name == titles[other] for other in siblings[topic] if other not in taken):
+                names[topic] = titles[topic]
         return _make_distinct(names, taken, context.topics.words)
 
     def _write_prompts(
@@ -133,7 +138,7 @@ class Namer(Step):
                 "SIBLINGS": "; ".join(titles[sibling] for sibling in siblings[topic]),
                 "TOPICS": "; ".join(parts),
             }
-            default = EVIDENCE + PARTS * bool(parts) + NEARBY * bool(siblings[topic]) + NAME_REQUEST
+            default = NEARBY * bool(siblings[topic]) + EVIDENCE + PARTS * bool(parts) + NAME_REQUEST
             pieces = SLOTS.split(self.prompt or default)
             pieces[1::2] = [values[slot] for slot in pieces[1::2]]
             prompts.append("".join(pieces))

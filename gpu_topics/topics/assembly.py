@@ -1,5 +1,6 @@
 """Builds `Topics` from the leaves of distinct texts and their term counts, for every model."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -78,17 +79,16 @@ def sum_terms(
 
 def count_by_leaf(
     matrix: csr_matrix, leaves: np.ndarray, count: int, copies: np.ndarray | None, device: Device
-) -> tuple[csr_matrix, ...]:
+) -> tuple[csr_matrix, csr_matrix]:
     """Each leaf's uses of each term, and its documents with that term."""
+    add_up = partial(sum_host_rows, groups=leaves, group_count=count, device=device, copies=copies)
     if matrix.dtype.kind == "f":  # a matrix of the user's, which may hold fractions
-        return tuple(
-            sum_host_rows(m, leaves, count, device, copies) for m in (matrix, matrix.sign())
-        )
+        return add_up(matrix), add_up(matrix.sign())
     # One pass adds up both: the uses in the low half of each sum, and the documents in the high.
-    sums = sum_host_rows(matrix, leaves, count, device, copies, extra=1 << 32)
-    documents, uses = np.divmod(sums.data, 1 << 32)
-    shape = sums.shape
-    return tuple(csr_matrix((half, sums.indices, sums.indptr), shape) for half in (uses, documents))
+    uses = add_up(matrix, extra=1 << 32)
+    documents = uses.copy()
+    documents.data, uses.data = np.divmod(uses.data, 1 << 32)
+    return uses, documents
 
 
 def assemble_topics(

@@ -15,15 +15,18 @@ from gpu_topics.runtime.progress import log
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.phrases.choice import PLACES, join_phrases, rank_titles
 from gpu_topics.topics.phrases.collecting import collect_phrases
-from gpu_topics.topics.phrases.scoring import HOST, Nodes, make_nodes, shortlist_phrases
-from gpu_topics.topics.phrases.table import Phrases, make_entries, pack_vectors
+from gpu_topics.topics.phrases.scoring import Nodes, make_nodes, shortlist_phrases
+from gpu_topics.topics.phrases.table import HOST, Phrases, make_entries, pack_vectors
 from gpu_topics.topics.result import NO_TITLE, Topics
 
 SAMPLE_TEXTS, SAMPLE_SHARE = 15_000, 0.02  # the topics share the larger of the two
 TEXTS_PER_TOPIC, TEXTS_PER_LEAF = (40, 300), 8
 PHRASES_PER_LEAF, PHRASES_PER_TOPIC = 6, 24  # that a model keeps
 TERMS_PER_LEAF = 20
-DOCUMENTS_PER_VECTOR, LEAST_VECTORS = 6, 60  # so that the encoder's work stays small beside a fit's
+DOCUMENTS_PER_VECTOR, LEAST_VECTORS = (
+    10,
+    60,
+)  # so that the encoder's work stays small beside a fit's
 FALLBACK_WORDS = 5
 COPIES_TITLE = "One repeated text"
 SEED = 0x71713  # not 0, whose numbers may have put the documents in their order

@@ -139,7 +139,7 @@ def test_chunks_give_their_text_and_cut_replies_no_name(server, caplog):
         {"type": "text", "text": "in C#"},
     ]
     cut = {"message": {"content": "Okay, the user wants"}, "finish_reason": "length"}
-    server.reply = lambda prompt, _: chunks if "oven" in prompt.partition("Nearby")[0] else cut
+    server.reply = lambda prompt, _: chunks if "oven" in prompt.partition("one topic:")[2] else cut
     assert names(fitted(OpenAI(base_url=server.url))) == {1: "Programming in C#"}
     assert "cut by the token limit" in caplog.text and "3 of 4 topics got no name" in caplog.text
 
@@ -169,7 +169,7 @@ def test_a_time_out_costs_one_name_which_is_asked_for_again(server, caplog):
     released = threading.Event()
     server.reply = lambda text, _: (
         (released.wait(20) and None)
-        if "oven" in text.partition("Nearby")[0]
+        if "oven" in text.partition("one topic:")[2]
         else first_keyword(text)
     )
     model = fitted(OpenAI(base_url=server.url, timeout=1, retries=0))
@@ -213,10 +213,11 @@ def test_groups_are_named_with_their_topics_and_each_sees_its_siblings(server, a
     titles = model.titles_
     assert all(titles[topic].startswith("About ") for topic in range(4))
     assert all(phrases[other] in namer.prompts_[0] for other in (1, 2, 3))
-    assert phrases[0] not in namer.prompts_[0].partition("Nearby")[2]
+    assert phrases[0] not in namer.prompts_[0].partition("one topic:")[0]
     both = "Both " + "; ".join(titles[t] for t in model.result_.largest_first if t < 2)
     assert sorted(model.group_titles_.values()) == sorted(["Outliers", both, titles[2], titles[3]])
-    assert titles[2] in namer.prompts_[4].partition("Nearby")[2] and len(server.seen) == 5
+    assert titles[2] in namer.prompts_[4].partition("one topic:")[0] and len(server.seen) == 5
+    assert all(model.get_representative_docs(t)[0] in namer.prompts_[4] for t in (0, 1))
     assert model.at_level(model.group_level_).titles_ == model.group_titles_
     assert len(server.seen) == 5 and "Summary" not in model.get_topic_info()
 
@@ -238,6 +239,12 @@ def test_summaries_and_group_names_outlast_saves_edits_and_batches(server, tmp_p
     assert len(server.seen) == 10
     model.update_topics(DOCS + DOCS[1:41], representation_model={"Title": KeyBERTInspired()})
     assert not model.group_summaries_ and not model.group_titles_[0].startswith("Both")
+
+
+def test_a_siblings_title_is_no_name(server):
+    server.reply = lambda prompt, _: prompt.partition(": ")[2].partition(";")[0]
+    model, phrases = with_groups(OpenAI(base_url=server.url))
+    assert model.titles_ == phrases
 
 
 def test_another_aspect_leaves_the_titles_alone(server):

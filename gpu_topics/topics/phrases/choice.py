@@ -9,14 +9,13 @@ import pyarrow.compute as pc
 from gpu_topics.corpus.chunks import number_strings
 from gpu_topics.runtime.arrays import batches, normalized
 from gpu_topics.topics.phrases.scoring import (
-    HOST,
     LONE_WORD_COST,
     Nodes,
     Shortlist,
     share_words,
     shortlist_phrases,
 )
-from gpu_topics.topics.phrases.table import Phrases
+from gpu_topics.topics.phrases.table import HOST, Phrases
 from gpu_topics.topics.phrases.tokens import NEGATED
 
 PLACES = 15  # phrases on a node's shortlist

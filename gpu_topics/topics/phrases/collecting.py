@@ -10,12 +10,11 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import Chunks, offsets_of
 from gpu_topics.runtime.arrays import best_in_group, group_totals, membership, owners
-from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
 from gpu_topics.terms.languages import DOTLESS_I
 from gpu_topics.terms.segmenters import UNSPACED
 from gpu_topics.terms.strings import join_sequences, matches, replace_all
-from gpu_topics.topics.phrases.table import Phrases, make_entries
+from gpu_topics.topics.phrases.table import HOST, Phrases, make_entries
 from gpu_topics.topics.phrases.tokens import (
     BREAK,
     FILLER,
@@ -32,7 +31,7 @@ from gpu_topics.topics.phrases.tokens import (
 CHARACTERS = 400  # from the start of each text
 MOST_TOKENS, MOST_WORDS, MOST_FILLERS = 6, 4, 2
 FILLER_COSTS, FRAGMENT_COST = np.array([0, 0.1, 0.3]), 0.8
-TAG_COST, TAG_SHARE = 0.6, 0.8  # for a word that nearly always stands alone, as "(photo)" does
+TAG_COST, TAG_SHARE = 0.9, 0.8  # for a word that nearly always stands alone, as "(photo)" does
 SHORT_COST = 0.25  # for one ideograph, or two letters
 FIXED_SHARE, LEAST_FIXED = 0.6, 3  # of a phrase's uses, with one and the same continuation
 
@@ -62,7 +61,7 @@ def collect_phrases(
     uses, words = _find_uses(tokens), tokens.words
     counts = count_texts(uses.starts, uses.phrases, uses.phrases.max(initial=0) + 1)
     shared = np.flatnonzero(np.bincount(counts.indices, counts.data) > 1)
-    word_counts = count_texts(owners(words.offsets, Device()), words.ids, len(words.distinct))
+    word_counts = count_texts(owners(words.offsets, HOST), words.ids, len(words.distinct))
     shared_words = np.flatnonzero(np.bincount(word_counts.indices, word_counts.data) > 1)
     return Phrases(
         np.bincount(leaves[leaves >= 0], minlength=leaf_count),
@@ -75,10 +74,11 @@ def collect_phrases(
 
 def _find_originals(tokens: Tokens, count: int) -> np.ndarray:
     """The first of each set of texts that differ only in case, spacing and punctuation."""
-    places = np.flatnonzero(matches(tokens.forms, r"[\pL\pN]")[tokens.ids])
+    has_letters = np.array(pc.utf8_is_alnum(pc.utf8_slice_codeunits(tokens.forms, 0, 1)))
+    places = np.flatnonzero(has_letters[tokens.ids])
     texts, ids = tokens.texts[places], tokens.plain_ids[places].astype(np.int64)
     steps = np.arange(len(places)) - np.searchsorted(texts, texts)
-    sums = group_totals(pd.util.hash_array(steps << 32 | ids), texts, count, Device())
+    sums = group_totals(pd.util.hash_array(steps << 32 | ids), texts, count, HOST)
     is_first = np.zeros(count, bool)
     is_first[np.unique(sums, return_index=True)[1]] = True
     return is_first
@@ -120,7 +120,7 @@ def _spell_phrases(
     spellings = pc.dictionary_encode(uses.spellings).indices.to_numpy()
     votes = np.bincount(spellings, np.where(forced[uses.ends] > forced[uses.starts], 0.01, 1))
     places, count = np.arange(len(spellings)), uses.phrases.max(initial=0) + 1
-    chosen = best_in_group(votes[spellings], places, uses.phrases, count, Device())[phrases]
+    chosen = best_in_group(votes[spellings], places, uses.phrases, count, HOST)[phrases]
     starts, ends, words = uses.starts[chosen], uses.ends[chosen], tokens.words
     rules = [(f" ?([{UNSPACED}]) ?", r"\1")]
     if DOTLESS_I.intersection(languages):  # a title starts with a capital, by no language's rule

@@ -6,17 +6,16 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags
 
 from gpu_topics.runtime.arrays import batches, best_in_group, normalized, owners, top_in_group
-from gpu_topics.runtime.device import Device
-from gpu_topics.topics.phrases.table import Phrases
+from gpu_topics.topics.phrases.table import HOST, Phrases
 from gpu_topics.topics.phrases.tokens import number_pairs
 
-HOST = Device()  # the tables are small
 SIBLINGS, SIBLING_WEIGHT = 3, 0.5
 SMOOTHING = 0.01  # added to the others' share, so that a rare word has no great contrast
 SHARE_POWER = 0.5
 # In units of what a node's best word gains. Those for rarity multiply a logarithm.
 WORD_COST, LONE_WORD_COST = 0.2, 0.4
 RARE_WORD_COST, RARE_PHRASE_COST = 0.2, 0.15
+SCARCE_COST, SCARCE_SHARE = 1.0, 0.03  # or a broad node is named after a few of its texts
 DISCOUNT = 0.8  # off each count: the best of many small counts is partly luck
 
 
@@ -78,6 +77,7 @@ def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: 
     rarest = rarest.min(axis=1).clip(min=usage)
     scores = gain.sum(axis=1) + RARE_PHRASE_COST * np.log(usage / rarest)
     scores += RARE_WORD_COST * np.log(rarest / coverage[rows].clip(min=rarest))
+    scores += SCARCE_COST * (1 - coverage[rows]) ** 2 * np.log(np.minimum(usage / SCARCE_SHARE, 1))
     scores -= LONE_WORD_COST * (is_word.sum(axis=1) == 1)
     scores -= phrases.get_column("cost").to_numpy()[columns]
 

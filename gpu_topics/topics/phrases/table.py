@@ -9,6 +9,9 @@ from scipy.sparse import csr_matrix, vstack
 
 from gpu_topics.corpus.chunks import number_strings, offsets_of, split_chunks, string_buffers
 from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.device import Device
+
+HOST = Device()  # the tables are small
 
 
 class Phrases(NamedTuple):

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from gpu_topics.corpus.chunks import Chunks, number_strings, offsets_of, split_chunks
 from gpu_topics.runtime.arrays import best_in_group, owners
-from gpu_topics.runtime.device import Device
 from gpu_topics.terms import (
     TermSettings,
     list_negations,
@@ -30,6 +29,7 @@ from gpu_topics.terms.strings import (
     replace_all,
     to_strings,
 )
+from gpu_topics.topics.phrases.table import HOST
 
 BREAK, NUMBER, FILLER, NEGATION, WORD = range(5)  # a filler is a function word
 NEGATED = "¬"  # starts the key of a word that is negated
@@ -37,7 +37,6 @@ STOP = " . "
 # Addresses and code stay in one piece, so that no part of them passes for a word.
 TOKEN = r"(?:\pL\.){2,}|\.?[\pL\pN](?:[\pL\pM\pN'’&@:/_=.+#\-\x{200C}]*[\pL\pM\pN+#])?"
 LETTERS = r"^[\pL\pM]+(?:['’]\pL+)?$"
-PARTICLE = r"^(?:\pL{1,3}|\d{1,4})$"
 LEAST_USES = 5  # of a word, before its habits are judged
 UNIT_SHARE = 0.6  # of its uses, in which a unit follows a number
 PARTICLE_SHARE, CLOSING_SHARE, LED_SHARE = 0.4, 0.08, 0.6
@@ -79,28 +78,29 @@ def read_tokens(texts: Strings, settings: TermSettings) -> Tokens:
     is_banned = is_listed(pc.utf8_lower(names), map(str.lower, banned))
     kinds = np.append(kinds, np.where(is_banned, BREAK, WORD).astype(np.int8))
     plain_of_form = number_strings(pa.concat_arrays([lower, names]))[0]
-    plain_ids, text_of_token = plain_of_form[ids], owners(offsets, Device())
+    plain_ids, text_of_token = plain_of_form[ids], owners(offsets, HOST)
     kinds = _mark_units(plain_ids, kinds[ids])
 
     is_lower = np.array(pc.equal(forms, pc.utf8_lower(forms)))
     has_own_case = is_lower[ids] | ~_find_forced_capitals(forms, ids, kinds, text_of_token)
     # Capitals are often for emphasis, so lower case counts double.
     votes = np.bincount(ids, np.where(has_own_case, 1, 0.01), len(forms)) * (1 + is_lower)
-    usual = best_in_group(votes, np.arange(len(forms)), plain_of_form, len(forms), Device())
+    usual = best_in_group(votes, np.arange(len(forms)), plain_of_form, len(forms), HOST)
 
+    is_plain, lengths = np.array(pc.utf8_is_alpha(forms)), pc.utf8_length(forms).to_numpy()
     # A long word that is only ever shouted is no acronym.
-    is_shouted = (votes < 1) & matches(forms, r"^\p{Lu}{5,}$")
+    is_shouted = (votes < 1) & np.array(pc.utf8_is_upper(forms)) & is_plain & (lengths > 4)
     forms = pc.if_else(is_shouted, pc.utf8_lower(forms), forms)
 
     is_negated, is_tied = _tie_negations(kinds)
-    is_tied |= _find_particles(plain_ids, kinds, matches(forms, PARTICLE)[ids])
+    is_tied |= _find_particles(plain_ids, kinds, (lengths <= np.where(is_plain, 3, 4))[ids])
     is_tied |= _find_led_words(plain_ids, kinds)
     words = compose(Chunks(forms, ids[kinds == WORD], offsets_of(kinds == WORD)), words)
     words.ids[words.offsets[:-1][is_negated]] += len(words.distinct)
     keys = pa.concat_arrays([words.distinct, pc.utf8_replace_slice(words.distinct, 0, 0, NEGATED)])
     key_ids, firsts = number_strings(keys)
     words = Chunks(keys.take(firsts), key_ids[words.ids], words.offsets)
-    ids = np.where(has_own_case, ids, usual[plain_ids])
+    ids = np.where(has_own_case & (kinds != FILLER), ids, usual[plain_ids])
     return Tokens(forms, ids, plain_ids, text_of_token, kinds, has_own_case, is_tied, words)
 
 
@@ -191,7 +191,8 @@ def _find_particles(plain_ids: np.ndarray, kinds: np.ndarray, is_short: np.ndarr
 
     Such a pair is a usual way to use the word, and unlike "depends on" it often ends a clause.
     """
-    is_small = is_short & ((kinds == FILLER) | (kinds == NUMBER))
+    may_close = np.bincount(plain_ids, precedes(kinds == BREAK) - CLOSING_SHARE) > 0
+    is_small = is_short & ((kinds == FILLER) | (kinds == NUMBER)) & may_close[plain_ids]
     places = np.flatnonzero(is_small & follows(kinds == WORD))
     pairs = number_pairs(plain_ids[places - 1], plain_ids[places])
     uses = np.bincount(pairs)[pairs]
