@@ -11,7 +11,7 @@ from gpu_topics.analysis.plots import breakdowns, datamap, hierarchy, relations,
 from gpu_topics.analysis.plots.figure import Figure, Frame, Names, named_topics
 from gpu_topics.analysis.plots.layout import MAP_POINTS
 from gpu_topics.analysis.plots.maps import LEVEL_SPACINGS, Scatter
-from gpu_topics.analysis.report import build_content, read_columns, write_page
+from gpu_topics.analysis.report import build_content, hide_text, read_columns, write_page
 from gpu_topics.corpus import as_texts
 from gpu_topics.models.mapping import map_documents
 from gpu_topics.models.state import TopicState
@@ -67,7 +67,7 @@ class Plots(TopicModel[TopicState]):
         Example:
             >>> model.report("reviews.html", df.text, timestamps=df.date, outcome=df.stars)
         """
-        topics, texts, path = self._fitted.topics, as_texts(docs), Path(path).expanduser()
+        state, texts, path = self._fitted, as_texts(docs), Path(path).expanduser()
         if path.is_dir():
             raise IsADirectoryError(
                 f"{path} is a folder. Name a file, as in {path / 'report.html'}."
@@ -84,7 +84,10 @@ class Plots(TopicModel[TopicState]):
                 positive=positive,
                 outcome_name=outcome_name,
             )
-            documents = map_documents(self._fitted, self._space, texts, device, embeddings)
+            documents = map_documents(state, self._space, texts, device, embeddings)
+            topics = state.topics
+            if not include_text:
+                topics = hide_text(topics, state.counter.settings, state.passage_counts)
             content = build_content(topics, documents, texts, columns, include_text, device)
         write_page(path, title or "Topic report", content)
         return path

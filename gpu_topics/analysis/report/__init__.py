@@ -2,6 +2,7 @@
 
 from gpu_topics.analysis.report.columns import read_columns
 from gpu_topics.analysis.report.content import build_content
+from gpu_topics.analysis.report.levels import hide_text
 from gpu_topics.analysis.report.page import write_page
 
-__all__ = ["build_content", "read_columns", "write_page"]
+__all__ = ["build_content", "hide_text", "read_columns", "write_page"]

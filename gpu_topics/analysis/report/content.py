@@ -12,7 +12,7 @@ from gpu_topics.analysis.plots.layout import DocumentMap
 from gpu_topics.analysis.report.answers import choose_findings, describe_answers, find_answers
 from gpu_topics.analysis.report.columns import Columns, describe_outcome
 from gpu_topics.analysis.report.counting import assign_levels, list_leaves, list_mentions
-from gpu_topics.analysis.report.levels import choose_levels, drop_rare_words, fill_words
+from gpu_topics.analysis.report.levels import choose_levels, fill_words
 from gpu_topics.analysis.report.nodes import Node, build_nodes, to_grid
 from gpu_topics.analysis.report.records import pack_records
 from gpu_topics.analysis.report.timeline import spell_times
@@ -36,8 +36,9 @@ def build_content(
 
     Args:
         topics: As fitted, so with a row for each passage if the model has passages.
+        include_text: If False, `topics` must come from `hide_text`.
     """
-    topics = fill_words(topics if include_text else drop_rare_words(topics), device)
+    topics = fill_words(topics, device)
     levels = choose_levels(topics, device)
     tested = {noun: level for noun, level in levels if noun != "subtopic"}
     counted = dict(zip(tested, assign_levels([*tested.values()], documents, texts), strict=True))

@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.runtime.device import Device
+from gpu_topics.terms import TermSettings
 from gpu_topics.topics.result import Topics, is_name
+from gpu_topics.topics.storage.privacy import drop_terms, hide_private
 from gpu_topics.topics.words.choice import WordSettings, describe, with_weights
 
 MOST_SUBTOPICS = 6000  # at about 500 bytes each, more would crowd out the documents
@@ -46,23 +48,13 @@ def fill_words(topics: Topics, device: Device) -> Topics:
     return replace(topics, words=words, custom_names={**names, **topics.custom_names})
 
 
-def drop_rare_words(topics: Topics) -> Topics:
-    """Only words that several documents use, here and at any level described from these topics."""
-    kept = np.flatnonzero(~topics.rare_terms)
-    vocabulary = topics.vocabulary.take(kept)
+def hide_text(topics: Topics, settings: TermSettings, passage_counts: np.ndarray | None) -> Topics:
+    """Only what a save without documents holds, less aspects and what a language model wrote."""
+    topics = drop_terms(*hide_private(topics, settings, False, passage_counts))
+    vocabulary = topics.vocabulary
     shown = pa.array(
         {word for words in topics.words.values() for word, _ in words}, vocabulary.type
     )
     common = set(shown.filter(pc.is_in(shown, vocabulary)).to_pylist())
-    return replace(
-        topics,
-        leaves=topics.leaves.take_terms(kept),
-        weights=topics.weights[:, kept],
-        vocabulary=vocabulary,
-        rare_terms=topics.rare_terms[kept],
-        words={
-            t: [pair for pair in words if pair[0] in common] for t, words in topics.words.items()
-        },
-        aspects={},
-        namings={},
-    )
+    words = {t: [pair for pair in pairs if pair[0] in common] for t, pairs in topics.words.items()}
+    return replace(topics, words=words, aspects={}, namings={})

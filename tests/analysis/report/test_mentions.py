@@ -49,6 +49,10 @@ def test_a_document_counts_once_in_each_topic_that_it_mentions(model, open_repor
     }
 
 
-def test_without_text_no_mention_is_located(model, tmp_path):
-    content = read_content(model.report(tmp_path / "r.html", join_sentences(0), include_text=False))
+def test_without_text_no_word_of_a_single_document_and_no_mention_is_left(tmp_path):
+    docs = [doc.replace("😀 here", f"zq{row}x " * 30) for row, doc in enumerate(join_sentences(0))]
+    model = BERTopic(embedding_model=ThemeCounts(), unit="passage", device="cpu").fit(docs)
+    assert "zq" in str(model.get_topics())
+    content = read_content(model.report(tmp_path / "r.html", docs, include_text=False))
     assert content["hasMentions"] and not {"text", "mentions"} & set(content["points"])
+    assert "zq" not in str(content["nodes"]).lower()
