@@ -1,7 +1,7 @@
 """From unit vectors to leaves: the graph, the layout, the tree, the levels and the landmarks."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -18,6 +18,7 @@ from gpu_topics.clustering.levels import (
     measure_points,
 )
 from gpu_topics.clustering.neighbors import FOR_TOPICS, KnnGraph, build_graph
+from gpu_topics.clustering.plugged import InputRows, run_clusterer, run_reducer
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
 from gpu_topics.runtime.device import Array, Device, Engine, IntegerCsr, Sparse
 from gpu_topics.runtime.errors import InputError
@@ -46,6 +47,13 @@ class DiscoverySettings:
     copies: np.ndarray | None = None  # how often each point's text occurs
     reducer: Any = None  # the user's own objects, in place of UMAP and HDBSCAN
     clusterer: Any = None
+    rows: InputRows | None = None  # of the points, for those objects
+    is_online: bool = False  # the points are a batch, which those objects add to what they know
+
+    def take(self, points: np.ndarray) -> Self:
+        """The settings for some of the points."""
+        copies = None if self.copies is None else self.copies[points]
+        return replace(self, copies=copies, rows=self.rows and self.rows.take(points))
 
     def topic_size(self, points: int) -> int:
         small = min(USUAL_TOPIC_SIZE, max(SMALLEST_TOPIC_SIZE, points // 20))
@@ -90,12 +98,13 @@ def discover(
     Args:
         steered: Vectors to find the clusters in. The landmarks are still those of `vectors`.
     """
-    count = len(vectors)
+    count, points = len(vectors), vectors if steered is None else steered
+    if settings.is_online:
+        return _discover_online(vectors, points, settings, device, timer)
     is_small = count < 2 * settings.topic_size(count)  # too few for two topics
     if count < 3 or (is_small and settings.clusterer is None):
         with timer("landmarks"):
             return from_labels(vectors, np.zeros(count, np.int32), None, settings, device)
-    points = vectors if steered is None else steered
     with timer("neighbors"):
         k = min(settings.n_neighbors, max(3, count // 4))
         graph = build_graph(points, k, device, seed=settings.seed, effort=FOR_TOPICS)
@@ -128,6 +137,21 @@ def discover(
     return found._replace(graph=graph, layout=device.to_host(layout), keeps_ids=keeps_ids)
 
 
+def _discover_online(
+    vectors: Array, points: Array, settings: DiscoverySettings, device: Device, timer: StageTimer
+) -> Discovery:
+    """Our UMAP would place each batch in a space of its own, so only the user's reducer runs."""
+    with timer("reduce"):
+        layout = device.to_host(points).astype(np.float32)
+        if settings.reducer is not None:
+            layout = run_reducer(settings.reducer, layout, settings.rows, is_online=True)
+    with timer("cluster"):
+        labels, strengths = run_clusterer(settings.clusterer, layout, settings.rows, is_online=True)
+    with timer("landmarks"):
+        found = from_labels(vectors, labels, None, settings, device, strengths)
+    return found._replace(keeps_ids=True)
+
+
 def _reduce(
     vectors: Array,
     graph: KnnGraph,
@@ -150,10 +174,7 @@ def _reduce(
             seed=settings.seed,
         )
     points = device.to_host(vectors).astype(np.float32)
-    if hasattr(reducer, "fit_transform"):
-        return device.asarray(reducer.fit_transform(points), np.float32)
-    reducer.fit(points)
-    return device.asarray(reducer.transform(points), np.float32)
+    return device.asarray(run_reducer(reducer, points, settings.rows), np.float32)
 
 
 def find_clusters(
@@ -161,7 +182,7 @@ def find_clusters(
 ) -> tuple[np.ndarray, np.ndarray]:
     """HDBSCAN's labels and strengths. Points that never split are one cluster."""
     if settings.clusterer is not None:
-        return _own_clusters(settings.clusterer, device.to_host(layout))
+        return run_clusterer(settings.clusterer, device.to_host(layout), settings.rows)
     size = max(2, settings.topic_size(len(layout)))
     min_samples = settings.min_samples or min(USUAL_MIN_SAMPLES, size - 1)
     tree = spanning_tree(layout, min_samples, device, engine)
@@ -170,14 +191,6 @@ def find_clusters(
     if labels.max() < 0:
         return np.zeros_like(labels), np.ones_like(strengths)
     return labels, strengths
-
-
-def _own_clusters(clusterer: Any, layout: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    clusterer.fit(layout)
-    labels = clusterer.labels_ if hasattr(clusterer, "labels_") else clusterer.predict(layout)
-    labels = np.maximum(Device().to_host(labels), -1).astype(np.int32)
-    strengths = Device().to_host(getattr(clusterer, "probabilities_", labels >= 0))
-    return labels, strengths.astype(np.float32)
 
 
 def from_labels(

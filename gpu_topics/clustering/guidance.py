@@ -1,6 +1,6 @@
 """Fits that the user steers: by labels, by named (zero-shot) topics, or by seed words."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -104,7 +104,7 @@ def discover_guided(
     named = from_labels(vectors, labels, None, settings, device)
     if not len(rest):
         return named
-    others = replace(settings, copies=None if settings.copies is None else settings.copies[rest])
+    others = settings.take(rest)
     return _join_found(named, unguided(vectors[device.asarray(rest)], others), rest, first_free)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from gpu_topics.embedding.alterations import has_patched_encode
 from gpu_topics.embedding.backend import Backend
 from gpu_topics.embedding.encoder import Encoder
+from gpu_topics.embedding.foreign import WordVectors, find_encode
 from gpu_topics.embedding.hub import find_commit
 from gpu_topics.embedding.math_threads import one_math_thread
 from gpu_topics.embedding.options import DEFAULT_OPTIONS, EncoderOptions, Provenance, Request
@@ -49,7 +50,7 @@ def load_encoder(
     options: EncoderOptions = DEFAULT_OPTIONS,
     fitted: Provenance | None = None,
 ) -> Encoder:
-    """An encoder from a hub name, a folder, a SentenceTransformer or an object with `encode`.
+    """An encoder from a hub name, a folder, a SentenceTransformer or an object; see `find_encode`.
 
     A name or folder is loaded once per process and device. A SentenceTransformer is copied.
 
@@ -78,7 +79,7 @@ def load_encoder(
 def find_origin(model: Any) -> Encoder | None:
     """The stored model that a SentenceTransformer came from, if it has not changed since."""
     origin = getattr(getattr(model, "tokenizer", None), "name_or_path", None)
-    if not origin:
+    if not origin or not hasattr(model, "encode"):
         return None
     config = getattr(getattr(model, "transformers_model", None), "config", None)
     options = EncoderOptions("fp32", revision=getattr(config, "_commit_hash", None))
@@ -97,12 +98,10 @@ def _load(
     library = sys.modules.get("sentence_transformers")  # the owner of one has imported it
     is_known = library and isinstance(model, library.SentenceTransformer)
     if not is_named and (not is_known or has_patched_encode(model)):
-        if not callable(getattr(model, "encode", None)):
-            raise TypeError(
-                "The embedding model must be a name, a folder, a SentenceTransformer or an object "
-                f"with encode(list_of_texts), not {type(model).__name__}."
-            )
-        return Encoder(None, ObjectBackend(model, options.prompt or ""), device)
+        find_encode(model)  # which raises for an object of no known kind
+        backend = ObjectBackend(model, options.prompt or "")
+        backend.identity = model.IDENTITY if isinstance(model, WordVectors) else None
+        return Encoder(None, backend, device)
     if problem := device.torch_problem():
         raise DeviceError(
             f"Cannot embed on {device.name}: {problem}. Or pass {spell_argument('device', 'cpu')}."

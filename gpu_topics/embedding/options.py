@@ -47,6 +47,7 @@ class Provenance(NamedTuple):
     revision: str | None = None  # the hub's commit
     precision: str = "float"
     prompt: str | None = None  # None for the encoder's default one
+    sparse_width: int | None = None  # the columns of the user's embeddings, if those were sparse
 
 
 class Request(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import issparse
 
 from gpu_topics.embedding.backend import (
     Backend,
@@ -17,7 +18,9 @@ from gpu_topics.embedding.backend import (
     digest_settings,
     identify_model,
 )
+from gpu_topics.embedding.foreign import find_encode
 from gpu_topics.embedding.options import Request
+from gpu_topics.embedding.sparse import make_dense
 from gpu_topics.embedding.tokens import bare_copy, encodings_of
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.threads import in_background
@@ -28,7 +31,7 @@ NO_LIMIT = 1 << 31  # models without a window state None, infinity or a huge num
 
 
 class ObjectBackend(Backend):
-    """Any object with `encode(list_of_str)`. Its window is unknown, so it gets whole texts."""
+    """Any object that embeds a list of texts. Its window is unknown, so it gets whole texts."""
 
     is_opaque = True
 
@@ -53,19 +56,21 @@ class ObjectBackend(Backend):
 
     def _embed(self, texts: list[str]) -> Any:
         vectors = self._encode(texts)
-        if not hasattr(vectors, "shape"):
+        if issparse(vectors):
+            vectors = make_dense(vectors)
+        elif not hasattr(vectors, "shape") or hasattr(vectors, "iloc"):
             vectors = np.asarray(vectors, np.float32)
         shape = tuple(vectors.shape)
         if len(shape) != 2 or shape != (len(texts), self._dimension or shape[1]):
             raise InputError(
-                f"The embedding model's encode() gave shape {shape} for {len(texts)} texts. "
+                f"The embedding model gave shape {shape} for {len(texts)} texts. "
                 "It must give one row for each text, always of the same width."
             )
         self._dimension = shape[1]
         return vectors
 
     def _encode(self, texts: list[str]) -> Any:
-        return self.model.encode([self.prompt + text for text in texts])
+        return find_encode(self.model)([self.prompt + text for text in texts])
 
 
 class SentenceTransformerBackend(ObjectBackend):

@@ -33,6 +33,8 @@ def map_documents(
     Args:
         places: The caller's own points, one for each document.
     """
+    if places is None and np.shape(embeddings)[1:] == (2,) and state.topics.centers.shape[1] != 2:
+        embeddings, places = None, embeddings
     embeddings = space.read_embeddings(embeddings)
     places = None if places is None else Device().to_host(as_matrix(places))
     check_rows(len(texts), embeddings=embeddings, reduced_embeddings=places)

@@ -5,21 +5,19 @@ An object that sets anything we do not support is run as it is.
 
 import inspect
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 from gpu_topics.clustering.discovery import DiscoverySettings
+from gpu_topics.models.stages import INCIDENTAL, DefaultStage
+from gpu_topics.runtime.arguments import check_share, seed_from
 from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.runtime.progress import log
 from gpu_topics.terms import TermSettings
 from gpu_topics.terms.counter import DEFAULT_PATTERN, TermCounter
+from gpu_topics.topics.editing.online import Forgetting
 
 LIBRARIES = ("umap", "hdbscan", "fast_hdbscan", "cuml", "sklearn")
-# These change how a library runs, or what else it keeps, but not what it is asked for.
-INCIDENTAL = {
-    *("verbose", "n_jobs", "low_memory", "tqdm_kwds", "output_type", "compatibility_layout"),
-    *("build_algo", "prediction_data", "gen_min_span_tree", "core_dist_n_jobs", "memory", "copy"),
-    *("algorithm", "leaf_size", "approx_min_span_tree", "dtype"),
-}
 UMAP_SETTINGS = ("n_neighbors", "n_components", "min_dist", "n_epochs")
 VOCABULARY_LIMITS = ("min_df", "max_df", "max_features")
 WORD_RULES = ("ngram_range", "stop_words", "token_pattern", "lowercase")
@@ -29,6 +27,9 @@ DEFAULT_TOKENIZER = {"analyzer": "word", "tokenizer": None, "token_pattern": DEF
 def with_reducer(settings: DiscoverySettings, model: Any) -> DiscoverySettings:
     if model is None:
         return settings
+    if isinstance(model, DefaultStage):  # another model's
+        chosen = {name: getattr(model, name) for name in UMAP_SETTINGS[:3]}
+        return replace(settings, **chosen, seed=seed_from(model.random_state))
     _require(model, "umap_model", "fit")
     given = _stock_parameters(model, "UMAP", {*UMAP_SETTINGS, "metric", "random_state"})
     # Both metrics give unit vectors the same neighbours.
@@ -43,7 +44,10 @@ def with_reducer(settings: DiscoverySettings, model: Any) -> DiscoverySettings:
 def with_clusterer(settings: DiscoverySettings, model: Any) -> DiscoverySettings:
     if model is None:
         return settings
-    _require(model, "hdbscan_model", "fit")
+    if isinstance(model, DefaultStage):
+        size, samples = model.min_cluster_size, model.min_samples
+        return replace(settings, min_topic_size=size, min_samples=samples)
+    _require(model, "hdbscan_model", "partial_fit" if hasattr(model, "partial_fit") else "fit")
     supported = {"min_cluster_size", "min_samples", "cluster_selection_method"}
     given = _stock_parameters(model, "HDBSCAN", supported)
     if given is None:
@@ -65,6 +69,9 @@ def with_clusterer(settings: DiscoverySettings, model: Any) -> DiscoverySettings
 def term_counter(defaults: TermSettings, vectorizer: Any) -> TermCounter:
     if vectorizer is None:
         return TermCounter(defaults)
+    if isinstance(vectorizer, DefaultStage):
+        return TermCounter(replace(defaults, ngram_range=vectorizer.ngram_range))
+    read_forgetting(vectorizer)
     _require(vectorizer, "vectorizer_model", "build_analyzer")
     own_range = getattr(vectorizer, "ngram_range", None)
     if defaults.ngram_range not in ((1, 1), own_range and tuple(own_range)):
@@ -77,7 +84,9 @@ def term_counter(defaults: TermSettings, vectorizer: Any) -> TermCounter:
         getattr(vectorizer, name, ...) == value for name, value in DEFAULT_TOKENIZER.items()
     )
     defaults = replace(defaults, segment_unspaced=segments, count_wordless=False)
-    given = _stock_parameters(vectorizer, "CountVectorizer", {*VOCABULARY_LIMITS, *WORD_RULES})
+    given = _stock_parameters(
+        _as_plain(vectorizer), "CountVectorizer", {*VOCABULARY_LIMITS, *WORD_RULES}
+    )
     if given is None:
         refuse_entries(defaults)
         limits = {
@@ -89,6 +98,15 @@ def term_counter(defaults: TermSettings, vectorizer: Any) -> TermCounter:
     chosen = {name: given[name] for name in (*VOCABULARY_LIMITS, *WORD_RULES)}
     chosen["stop_words"] = tuple(vectorizer.get_stop_words() or ())
     return TermCounter(replace(defaults, **chosen))
+
+
+def read_forgetting(vectorizer: Any) -> Forgetting:
+    """The settings of an `OnlineCountVectorizer`, ours or bertopic's."""
+    decay, fewest = (getattr(vectorizer, name, None) or 0 for name in ("decay", "delete_min_df"))
+    check_share("decay", decay)
+    if not isinstance(fewest, Real) or not float(fewest) >= 0:
+        raise ArgumentError("delete_min_df", f"must be a number of uses, not {fewest!r}.")
+    return Forgetting(decay, float(fewest))
 
 
 def refuse_entries(settings: TermSettings) -> None:
@@ -108,6 +126,18 @@ def takes_labels(model: Any) -> bool:
         hasattr(model, "__sklearn_tags__")
         and model.__sklearn_tags__().estimator_type == "classifier"
     )
+
+
+def _as_plain(vectorizer: Any) -> Any:
+    """An `OnlineCountVectorizer` finds the terms that a CountVectorizer with its settings does."""
+    kind = type(vectorizer)
+    package = kind.__module__.partition(".")[0]
+    if kind.__name__ != "OnlineCountVectorizer" or package not in ("gpu_topics", "bertopic"):
+        return vectorizer
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    names = CountVectorizer().get_params()
+    return CountVectorizer(**{name: getattr(vectorizer, name) for name in names})
 
 
 def _require(model: Any, argument: str, method: str) -> None:

@@ -26,7 +26,6 @@ class FitMemory(NamedTuple):
     corpus: Corpus
     counts: csr_matrix  # a row for each distinct text, over the vocabulary of `Topics`
     neighborhood: Neighborhood | None = None
-    vectors: np.ndarray | None = None  # for each input row, with `calculate_probabilities`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +44,7 @@ class FittedTopics(Fitted):
     topics: Topics  # what edits work on; with a `splitter`, its rows are passages
     splitter: Splitter | None = None
     passage_counts: np.ndarray | None = None  # for each document
+    vectors: np.ndarray | None = None  # for each row, with `calculate_probabilities`; never saved
     memory: FitMemory | None = field(default=None, metadata=TRANSIENT)
     # Values computed from the rest, so that a loop over an attribute stays linear.
     derived: dict[str, Any] = field(default_factory=dict, init=False, metadata=TRANSIENT)

@@ -33,6 +33,8 @@ from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics, Words
 from gpu_topics.topics.tables import document_table, topic_table
 
+NO_WORDS = (("", 0.0),)  # for a topic of blank rows: scripts read every topic's first pair
+
 
 class TopicModel(Estimator[TopicState], ABC):
     """A model whose result is a `Topics` value."""
@@ -106,7 +108,7 @@ class TopicModel(Estimator[TopicState], ABC):
 
     @property
     def topic_representations_(self) -> dict[int, Words]:
-        return {topic: list(words) for topic, words in self.result_.words.items()}
+        return {topic: list(words or NO_WORDS) for topic, words in self.result_.words.items()}
 
     @property
     def topic_aspects_(self) -> dict[str, dict[int, Any]]:
@@ -144,7 +146,7 @@ class TopicModel(Estimator[TopicState], ABC):
         """One topic of `get_topics`, or False if there is no such topic."""
         if topic not in self.result_.words:
             return False
-        words = list(self.result_.words[topic])
+        words = list(self.result_.words[topic] or NO_WORDS)
         aspects = {name: aspect[topic] for name, aspect in self.result_.aspects.items()}
         return {"Main": words, **aspects} if full else words
 

@@ -54,4 +54,6 @@ def document_table(
 
 
 def _without_scores(description: Any) -> Any:
-    return description if isinstance(description, str) else [word for word, _ in description]
+    return (
+        description if isinstance(description, str) else [word for word, _ in description] or [""]
+    )

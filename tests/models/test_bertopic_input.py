@@ -70,7 +70,7 @@ def test_few_documents(device, count):
     [
         (["the same rocket"] * 50, ["rocket"]),
         (["rocket" + "!" * n for n in range(40)], ["rocket"]),
-        ([f"https://example.org/{n}" for n in range(40)], []),
+        ([f"https://example.org/{n}" for n in range(40)], [""]),
     ],
 )
 def test_little_vocabulary(encoder, docs, words, tmp_path):

@@ -232,4 +232,4 @@ def test_topics_without_words_or_examples():
     model.fit(["the", "of the"], EMBEDDINGS[:2], y=[0, 1])
     wordless = CountVectorizer(stop_words=["the", "of"])
     model.update_topics(["the", "of the"], vectorizer_model=wordless, representation_model=chains)
-    assert model.get_topics() == {0: [], 1: []}
+    assert model.get_topics() == {0: [("", 0)], 1: [("", 0)]}

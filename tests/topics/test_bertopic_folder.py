@@ -142,3 +142,15 @@ def test_scores_and_analyses_equal_bertopics(settings):
     table = theirs.hierarchical_topics(DOCS)
     assert list(ours.hierarchical_topics(DOCS)) == list(table)
     assert ours.get_topic_tree(table) == theirs.get_topic_tree(table)
+
+
+def test_what_is_left_of_reduced_outliers_is_passed_over(tmp_path):
+    folder = shutil.copytree(FOLDER, tmp_path / "theirs", ignore=shutil.ignore_patterns("ctfidf*"))
+    stored = json.loads((folder / "topics.json").read_text())
+    stored["topics"] = [max(topic, 0) for topic in stored["topics"]]
+    stored["topic_sizes"]["0"] += stored["topic_sizes"].pop("-1")
+    del stored["topic_representations"]["-1"], stored["topic_labels"]["-1"]
+    (folder / "topics.json").write_text(json.dumps(stored))
+    model, whole = load(folder), load(FOLDER)
+    assert model.topic_embeddings_ == pytest.approx(whole.topic_embeddings_[1:])
+    assert model.custom_labels_ == CUSTOM[1:]

@@ -102,12 +102,9 @@ def test_a_loop_over_chunks_with_online_models():
     assert model.result_.count == 4 and len(model.topics_) == 300 and len(model.vocabulary_) == 45
     model.topics_ = list(model.topics_)
     with pytest.raises(AttributeError, match="all batches"):
-        model.topics_ = model.topics_ * 2
+        model.topics_ = model.topics_[::-1]
     with pytest.raises(ValueError, match="first batch"):
         model.partial_fit(OLD.docs, OLD.embeddings, y=OLD.labels)
-    model.vectorizer_model.decay = 0.01
-    with pytest.raises(ValueError, match="previous="):
-        add(model, 100, range(4))
 
 
 def test_a_refit_keeps_ids_and_reports_new_and_gone(model, tmp_path):

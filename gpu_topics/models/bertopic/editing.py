@@ -91,10 +91,8 @@ def revise_topics(
         counts = TermCounts(recalled.counts, topics.vocabulary)
     else:
         counts = counter.learn(corpus.texts, corpus.copies)
-        vectors = memory.vectors if memory else None
         near = recalled.neighborhood if recalled else None
-        is_dropped = low_memory and vectors is None
-        memory = None if is_dropped else FitMemory(texts, corpus, counts.matrix, near, vectors)
+        memory = None if low_memory else FitMemory(texts, corpus, counts.matrix, near)
     if is_relabelled or memory is not state.memory or memory is None:
         topics = learn_phrases(recount_terms(topics, corpus, counts, device), corpus, counter)
         if state.passage_counts is not None:
@@ -126,7 +124,11 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
         )
     topics = follow_group_names(states[0].topics, whole.topics)
     return replace(
-        whole, topics=topics, memory=None, history=History(whole.history.keeps_ids, whole.next_id)
+        whole,
+        topics=topics,
+        memory=None,
+        vectors=None,
+        history=History(whole.history.keeps_ids, whole.next_id),
     )
 
 
@@ -140,6 +142,21 @@ def read_topics(topics: Any, documents: int) -> np.ndarray:
         )
     check_rows(documents, topics=labels)
     return labels
+
+
+def find_texts_to_relabel(state: FittedBertopic, labels: Any) -> pa.LargeStringArray | None:
+    """For an assignment to `topics_`. None if the model has these labels already."""
+    own, labels = state.result.labels, np.asarray(labels)
+    # bertopic's online recipe joins `topics_` after each batch, and our last one covers them all.
+    is_collected = state.history.keeps_ids and np.array_equal(labels[-len(own) :], own)
+    if is_collected or np.array_equal(labels, own):
+        return None
+    if state.memory is None or state.splitter:
+        raise AttributeError(
+            "These topics_ differ from the model's, which cover all batches, and it no longer "
+            "holds its documents. To change labels, use update_topics(docs, topics=...)."
+        )
+    return state.memory.texts
 
 
 def read_ids(given: Any, topics: Topics) -> list[int]:
@@ -183,8 +200,8 @@ def _relabel(
     has_corrections = bool((state.topics.labels[rows] >= 0).any())
     if is_faithful and not has_corrections:
         return topics
-    if embeddings is None and state.memory is not None:
-        embeddings = state.memory.vectors
+    if embeddings is None:
+        embeddings = state.vectors
     if embeddings is None and not embedder.has_encoder:
         log.warning(
             "These labels cut across the fitted topics. topics_ holds them, but for transform to "

@@ -12,8 +12,10 @@ from gpu_topics.corpus.lines import (
     RecurringLines,
 )
 from gpu_topics.embedding import Encoder, EncoderOptions, Provenance, load_encoder
+from gpu_topics.embedding.foreign import WORD_VECTORS, is_empty
 from gpu_topics.embedding.readable import drop_unreadable, mark_readable
 from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
+from gpu_topics.embedding.sparse import read_embeddings
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.topics.result import Topics
@@ -42,7 +44,12 @@ class Embedder:
     @property
     def choice(self) -> Any:
         """What to load; None for a model that was fitted on embeddings of unknown origin."""
-        return self.fitted_name if self.model is None else self.model
+        if self.fitted is None and is_empty(self.model):
+            return WORD_VECTORS
+        if self.model is not None and not is_empty(self.model):
+            return self.model
+        is_by_words = self.fitted and self.fitted.identity == WORD_VECTORS.IDENTITY
+        return WORD_VECTORS if is_by_words else self.fitted_name
 
     @property
     def expected(self) -> Provenance | None:
@@ -82,6 +89,17 @@ class Embedder:
     def keep_readable(self, corpus: Corpus, device: Device, is_training: bool = False) -> Corpus:
         is_readable = mark_readable(self.lines.strip(corpus.texts), self.load(device))
         return drop_unreadable(corpus, is_readable, is_training)
+
+    def read_embeddings(self, embeddings: Any, topics: Topics) -> Any:
+        """A user's embeddings for new documents, made dense as the fit's were."""
+        width = self.fitted.sparse_width if self.fitted else None
+        return read_embeddings(embeddings, width, topics.centers.shape[1])
+
+    def keep_embedded(self, corpus: Corpus, embeddings: Any) -> Corpus:
+        """An empty sparse row, as of a text with no known term, is set aside as a blank one is."""
+        if not self.fitted or not self.fitted.sparse_width:
+            return corpus
+        return corpus.keep_texts(embeddings.any(axis=1)[corpus.first_row])
 
     def open_source(
         self, corpus: Corpus, embeddings: Any, topics: Topics, device: Device

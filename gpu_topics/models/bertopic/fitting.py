@@ -7,15 +7,20 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import issparse
 
 from gpu_topics.clustering.guidance import Guidance, discover_guided, read_labels
+from gpu_topics.clustering.plugged import InputRows
 from gpu_topics.corpus import Corpus, as_texts
 from gpu_topics.corpus.lines import (
     build_training_corpus,
 )
 from gpu_topics.embedding import Provenance, default_model
+from gpu_topics.embedding.foreign import fit_pipeline
 from gpu_topics.embedding.shards import open_folder
 from gpu_topics.embedding.sources import EncodedVectors, GivenVectors, VectorSource, check_dimension
+from gpu_topics.embedding.sparse import read_embeddings
+from gpu_topics.models import plugins
 from gpu_topics.models.bertopic.plan import Plan
 from gpu_topics.models.bertopic.state import FittedBertopic, History
 from gpu_topics.models.state import FitMemory
@@ -23,13 +28,13 @@ from gpu_topics.runtime.device import Device, Engine, select_engine
 from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.runtime.progress import StageTimer, log
 from gpu_topics.runtime.threads import in_background
-from gpu_topics.runtime.vectors import as_matrix
 from gpu_topics.terms import resolve_languages
 from gpu_topics.topics.assigning import Wanted
 from gpu_topics.topics.editing.grouping import inherit_groups
-from gpu_topics.topics.editing.growing import add_batch
+from gpu_topics.topics.editing.growing import Ids, add_batch
 from gpu_topics.topics.editing.lineage import inherit_ids, steady_topics
 from gpu_topics.topics.editing.novelty import Comparison
+from gpu_topics.topics.editing.online import decay_counts, drop_unused_terms
 from gpu_topics.topics.editing.unassigned import add_outlier_rows
 from gpu_topics.topics.fitting import choose_sample, fit_topics
 from gpu_topics.topics.result import Topics, cut_topics
@@ -51,19 +56,26 @@ def fit_here(
     engine, timer = select_engine(plan.engine, device), StageTimer(device.end_stage)
     with timer("corpus"):
         texts = as_texts(documents)
-        embeddings = None if embeddings is None else as_matrix(embeddings)
+        width = embeddings.shape[-1] if issparse(embeddings) else None
+        embeddings = read_embeddings(embeddings, width)
         labels, names = (None, {}) if y is None else read_labels(y)
         corpus, lines = build_training_corpus(texts, plan.keep_recurring_lines, embeddings, labels)
         languages = resolve_languages(plan.language, corpus.texts)
         learning = in_background(partial(plan.make_counter(languages).learn_rules, corpus.texts))
     with timer("embed"):
-        plan = plan.with_encoder(default_model(languages) if embeddings is None else None)
+        plan = plan.with_encoder(default_model(languages) if embeddings is None else None, width)
+        fit_pipeline(plan.embedder.model, corpus.texts)
         encoder = plan.embedder.load(device) if plan.embedder.has_encoder else None
         name, provenance = (encoder.name, encoder.provenance) if encoder else (None, Provenance())
+        provenance = provenance._replace(sparse_width=width)
         origin = name or "your model" if embeddings is None else "as given"
         announce_fit(languages, origin, device.describe(), engine)
         if embeddings is None and labels is None:  # given labels stay, whatever the text
             corpus = plan.embedder.keep_readable(corpus, device, is_training=True)
+        elif width:
+            corpus = plan.embedder.keep_embedded(corpus, embeddings)
+            if not len(corpus.texts):
+                raise InputError("Every row of the embeddings is empty.")
         stripped = corpus
         source = _open_training_source(plan, corpus, embeddings, device)
         labels = None if labels is None else labels[corpus.first_row]
@@ -73,7 +85,8 @@ def fit_here(
 
     corpus = lines.restore(corpus, texts)
     sample = _choose_guided_sample(plan, len(corpus.texts), source.dimension, guidance, device)
-    settings = replace(plan.settings, copies=corpus.copies[sample])
+    rows = InputRows(corpus.first_row, len(texts))
+    settings = replace(plan.settings, copies=corpus.copies, rows=rows).take(sample)
     labels = None if labels is None else labels[sample]
     topics, counts, findings, neighborhood = fit_topics(
         corpus,
@@ -99,7 +112,8 @@ def fit_here(
         encoder_name=name,
         provenance=provenance,
         encoders=plan.embedder.loaded,
-        memory=FitMemory(texts, corpus, counts.matrix, neighborhood, vectors),
+        memory=FitMemory(texts, corpus, counts.matrix, neighborhood),
+        vectors=vectors,
         history=History(keeps_ids=y is not None),
     )
     if previous is None:
@@ -116,12 +130,22 @@ def fit_here(
     return report_fit(replace(state, topics=topics, history=history))
 
 
+def end_first_batch(state: FittedBertopic, plan: Plan, device: Device) -> FittedBertopic:
+    """Drops the terms that a later batch would."""
+    topics = drop_unused_terms(state.topics, plugins.read_forgetting(plan.vectorizer_model))
+    if len(topics.vocabulary) == len(state.topics.vocabulary):
+        return state
+    state = replace(state, topics=topics, memory=None)
+    return plan.describer.describe(state, plan.embedder, device)
+
+
 def fit_batch(
     state: FittedBertopic, plan: Plan, documents: Any, embeddings: Any, device: Device
 ) -> FittedBertopic:
     """The model with these documents after its own."""
-    timer, before = StageTimer(device.end_stage), state.topics
-    embeddings = None if embeddings is None else as_matrix(embeddings)
+    timer, forgetting = StageTimer(device.end_stage), plugins.read_forgetting(plan.vectorizer_model)
+    before = decay_counts(state.topics, forgetting.decay, plan.settings.seed)
+    embeddings = plan.embedder.read_embeddings(embeddings, before)
     texts, keeps_lines = as_texts(documents), plan.keep_recurring_lines
     corpus, lines = build_training_corpus(texts, keeps_lines, embeddings, known=state.counter.lines)
     corpus = lines.restore(corpus, texts)
@@ -129,15 +153,20 @@ def fit_batch(
     embedder = replace(plan.embedder, lines=state.unembedded_lines)
     if embeddings is None:
         corpus = embedder.keep_readable(corpus, device)
+    else:
+        corpus = embedder.keep_embedded(corpus, embeddings)
     if len(corpus.texts):
         source = embedder.open_source(corpus, embeddings, before, device)
         engine, counter = select_engine(plan.engine, device), state.counter
+        ids = Ids(state.next_id, state.current_mapper)
         topics = add_batch(
-            before, corpus, source, counter, plan.settings, state.next_id, device, engine, timer
+            before, corpus, source, counter, plan.settings, ids, device, engine, timer
         )
     else:
         topics = add_outlier_rows(before, len(texts))
-    state = replace(state.with_edit(topics), memory=None)
+    state = replace(
+        state.with_edit(drop_unused_terms(topics, forgetting)), memory=None, vectors=None
+    )
     state = finish_fit(state, replace(plan, wanted_count=None), device, timer)
     log.info(
         f"Added {len(corpus.text_of_row):,} documents and "
@@ -170,8 +199,7 @@ def finish_fit(
             topics = embed_phrases(topics, encode or encode_here)
     with timer("represent"):
         state = plan.describer.describe(replace(state, topics=topics), plan.embedder, device)
-    is_forgetful = plan.low_memory and not plan.calculate_probabilities
-    return replace(state, timings=timer.seconds, memory=None if is_forgetful else state.memory)
+    return replace(state, timings=timer.seconds, memory=None if plan.low_memory else state.memory)
 
 
 def announce_fit(languages: tuple[str, ...], origin: str, device: str, engine: Engine) -> None:

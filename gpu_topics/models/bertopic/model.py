@@ -18,13 +18,14 @@ from gpu_topics.models.bertopic.editing import (
     check_documents,
     choose_counter,
     combine_states,
+    find_texts_to_relabel,
     read_ids,
     read_merges,
     read_topics,
     revise_topics,
 )
 from gpu_topics.models.bertopic.embedder import Embedder
-from gpu_topics.models.bertopic.fitting import fit_batch, fit_here
+from gpu_topics.models.bertopic.fitting import end_first_batch, fit_batch, fit_here
 from gpu_topics.models.bertopic.outliers import STRATEGIES, Score, choose_score, replace_outliers
 from gpu_topics.models.bertopic.passages import (
     fit_passage_batch,
@@ -45,6 +46,13 @@ from gpu_topics.models.bertopic.space import EmbeddingSpace
 from gpu_topics.models.bertopic.state import FittedBertopic, History
 from gpu_topics.models.bertopic.workers import fit_on_workers, is_lazy, make_job, refuse_on_workers
 from gpu_topics.models.plots import Plots
+from gpu_topics.models.stages import (
+    DefaultHDBSCAN,
+    DefaultUMAP,
+    DefaultVectorizer,
+    StageArgument,
+    read_arguments,
+)
 from gpu_topics.representation.chains import adopt_all
 from gpu_topics.runtime.arguments import (
     check_choice,
@@ -57,6 +65,7 @@ from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log, verbosity
 from gpu_topics.topics.editing import regrouping
 from gpu_topics.topics.editing.grouping import assign_groups
+from gpu_topics.topics.mapper import TopicMapper
 from gpu_topics.topics.mentions import DocumentTopics
 from gpu_topics.topics.probabilities import topic_probabilities
 from gpu_topics.topics.result import Topics, cut_topics
@@ -82,7 +91,8 @@ class BERTopic(Plots[FittedBertopic]):
         seed_topic_list: Lists of words. Documents near a list are drawn together.
         zeroshot_topic_list: Names of topics that take every document at least
             `zeroshot_min_similarity` (cosine) from them. The rest are clustered.
-        embedding_model: A hub name, a folder, a SentenceTransformer or an object with `encode`.
+        embedding_model: A hub name, a folder, a SentenceTransformer, a `BaseEmbedder`, a
+            scikit-learn or transformers pipeline, or an object with `encode`.
         umap_model: Any reducer with `fit` and `transform`.
         hdbscan_model: Any clusterer with `fit` and `labels_`. Its labels are kept.
         vectorizer_model: A CountVectorizer, in place of our word rules.
@@ -111,6 +121,10 @@ class BERTopic(Plots[FittedBertopic]):
         work_dir: A folder that keeps the fit's embeddings, so that a rerun embeds only what is new.
         client: A Dask client, whose workers then do the fit. `device` and `max_memory` are theirs.
     """
+
+    umap_model = StageArgument(DefaultUMAP)
+    hdbscan_model = StageArgument(DefaultHDBSCAN)
+    vectorizer_model = StageArgument(DefaultVectorizer)
 
     def __init__(
         self,
@@ -210,7 +224,7 @@ class BERTopic(Plots[FittedBertopic]):
 
         Args:
             documents: A sequence or column of strings. Missing and blank ones get topic -1.
-            embeddings: (documents, dimension) in NumPy, a memory map, torch or CuPy.
+            embeddings: (documents, dimension) in NumPy, a memory map, torch, CuPy or SciPy.
             y: A topic for each document, kept as given. Those with -1 are left to the model.
             previous: An earlier model whose ids and custom labels carry over; see `topic_changes_`.
         """
@@ -219,19 +233,7 @@ class BERTopic(Plots[FittedBertopic]):
             raise TypeError(
                 f"previous must be a fitted BERTopic, as from load(path), not {previous!r:.60}."
             )
-        with self._running() as device:
-            embedder = Embedder(self.embedding_model, self.max_windows, self._encoder_options)
-            plan = self._make_plan(embedder)
-            earlier = None if previous is None else previous._fitted
-            if self.unit == "passage":
-                refuse_with_passages(embeddings=embeddings, y=y, client=self.client)
-                self._state = fit_passages(plan, documents, earlier, device)
-            elif self.client is None:
-                self._state = fit_here(plan, documents, embeddings, y, earlier, device)
-            else:
-                self._refuse_on_workers("client", embeddings=embeddings, y=y, previous=previous)
-                placement = self.device, self.max_memory
-                self._state = fit_on_workers(plan, documents, self.client, placement, device)
+        self._state = self._fit_anew(documents, embeddings, y, previous)
         return self
 
     def fit_transform(
@@ -251,23 +253,19 @@ class BERTopic(Plots[FittedBertopic]):
         """Adds documents to the known topics, and makes new topics of themes that those lack.
 
         Ids and custom labels stay. `topics_` and the sizes then cover all batches so far.
+        An `hdbscan_model` that has `partial_fit` labels every batch itself.
 
         Args:
             y: As in `fit`, for the first batch only.
         """
         documents, embeddings = _as_batch(documents, embeddings)
-        if any(getattr(self.vectorizer_model, name, None) for name in ("decay", "delete_min_df")):
-            raise InputError(
-                "Word counts never decay here, so leave decay and delete_min_df out. To forget old "
-                "documents, refit on the recent ones: fit(docs, previous=model)."
-            )
         if (before := self._state) is None:
-            state = self.fit(documents, embeddings, y=y)._fitted
+            state = self._fit_anew(documents, embeddings, y, None, is_batch=True)
         elif y is not None:
             raise InputError("Only the first batch takes y. Use update_topics(docs, topics=...).")
         else:
             with self._running() as device:
-                plan = self._make_plan(self._embedder)
+                plan = self._make_plan(self._embedder).for_batches(before.topics.centers.shape[1])
                 if before.splitter:
                     refuse_with_passages(embeddings=embeddings)
                     state = fit_passage_batch(before, plan, documents, device)
@@ -357,11 +355,13 @@ class BERTopic(Plots[FittedBertopic]):
 
     @topics_.setter
     def topics_(self, topics: Any) -> None:
-        if not np.array_equal(topics, self.result_.labels):
-            raise AttributeError(
-                "topics_ cannot be set. After partial_fit it already covers all batches, so there "
-                "is no need to collect it. To change labels, use update_topics(docs, topics=...)."
-            )
+        if (texts := find_texts_to_relabel(self._fitted, topics)) is not None:
+            self.update_topics(texts, topics=topics)
+
+    @property
+    def topic_mapper_(self) -> TopicMapper:
+        """Where edits have moved the topics since the fit, or since the model was loaded."""
+        return self._fitted.current_mapper
 
     @property
     def probabilities_(self) -> np.ndarray:
@@ -369,8 +369,8 @@ class BERTopic(Plots[FittedBertopic]):
 
         With `calculate_probabilities`, (documents, topics besides -1) in rows that sum to 1.
         """
-        topics, memory = self.result_, self._fitted.memory
-        if memory is None or (vectors := memory.vectors) is None:
+        topics, vectors = self.result_, self._fitted.vectors
+        if vectors is None:
             return super().probabilities_
 
         def compute() -> np.ndarray:
@@ -440,7 +440,8 @@ class BERTopic(Plots[FittedBertopic]):
         if not -len(sizes) <= level < len(sizes):
             raise IndexError(f"There is no level {level}. The levels have {list(sizes)} topics.")
         topics = cut_topics(self._fitted.topics, sizes[level])
-        state = replace(self._fitted, topics=topics)
+        mapper = self._fitted.mapper.note_edit(self._fitted.topics.labels)
+        state = replace(self._fitted, topics=topics, mapper=mapper)
         return self._with_state(state if topics is self._fitted.topics else self._describe(state))
 
     def merge_topics(self, docs: Any, topics_to_merge: Iterable[Any], images: None = None) -> None:
@@ -714,6 +715,10 @@ class BERTopic(Plots[FittedBertopic]):
         model = cls(**read_bertopic_arguments(folder) | given)
         return model._with_state(read_bertopic_state(folder, vars(model), model._describer))
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments as they were given; with `deep`, also those of objects."""
+        return read_arguments(self, deep)
+
     def __getstate__(self) -> dict[str, Any]:
         # A connection cannot be copied. Our OpenAI keeps its key out of a pickle; bertopic's not.
         safe = {"client": None, "representation_model": adopt_all(self.representation_model)}
@@ -754,6 +759,27 @@ class BERTopic(Plots[FittedBertopic]):
 
     def _make_plan(self, embedder: Embedder) -> Plan:
         return make_plan(vars(self), embedder, self._describer)
+
+    def _fit_anew(
+        self, documents: Any, embeddings: Any, y: Any, previous: Any, is_batch: bool = False
+    ) -> FittedBertopic:
+        with self._running() as device:
+            embedder = Embedder(self.embedding_model, self.max_windows, self._encoder_options)
+            plan = self._make_plan(embedder)
+            plan = plan.for_batches(None) if is_batch else plan
+            earlier = None if previous is None else previous._fitted
+            if self.unit == "passage":
+                refuse_with_passages(embeddings=embeddings, y=y, client=self.client)
+                state = fit_passages(plan, documents, earlier, device)
+            elif self.client is None:
+                state = fit_here(plan, documents, embeddings, y, earlier, device)
+            else:
+                self._refuse_on_workers("client", embeddings=embeddings, y=y, previous=previous)
+                placement = self.device, self.max_memory
+                state = fit_on_workers(plan, documents, self.client, placement, device)
+            if not is_batch:
+                return state
+            return end_first_batch(state, self._make_plan(self._make_embedder(state)), device)
 
     def _describe(self, state: FittedBertopic) -> FittedBertopic:
         with self._running() as device:

@@ -51,7 +51,7 @@ def choose_score(
     """For every strategy but "distributions"."""
     topics, memory = space.state.topics, None if space.state.splitter else space.state.recall(texts)
     if embeddings is None and memory:
-        embeddings = memory.vectors
+        embeddings = space.state.vectors
 
     def score_by_words(rows: np.ndarray) -> np.ndarray:
         measure = ByWords(topics, space.state.counter, space.word_settings, device)

@@ -9,10 +9,13 @@ import numpy as np
 
 from gpu_topics.clustering.discovery import DiscoverySettings
 from gpu_topics.clustering.guidance import Guidance
+from gpu_topics.clustering.plugged import is_fitted
 from gpu_topics.embedding import Provenance
+from gpu_topics.embedding.foreign import WORD_VECTORS
 from gpu_topics.models import plugins
 from gpu_topics.models.bertopic.describer import Describer
 from gpu_topics.models.bertopic.embedder import Embedder
+from gpu_topics.models.stages import DefaultStage
 from gpu_topics.runtime.arguments import (
     check_choice,
     check_share,
@@ -39,6 +42,7 @@ class Plan:
     extra_stop_words: Any
     keep_words: Any
     vectorizer_model: Any
+    umap_model: Any
     hdbscan_model: Any
     seed_topic_list: list[list[str]] | None
     zeroshot_topic_list: list[str] | None
@@ -49,10 +53,29 @@ class Plan:
     engine: str
     work_dir: str | Path | None
 
-    def with_encoder(self, name: str | None) -> Self:
+    def with_encoder(self, name: str | None, sparse_width: int | None = None) -> Self:
         """`name` is the default one, or None for ready embeddings."""
-        fitted = None if name else Provenance()
+        fitted = None if name else Provenance(sparse_width=sparse_width)
         return replace(self, embedder=replace(self.embedder, fitted_name=name, fitted=fitted))
+
+    def for_batches(self, dimension: int | None) -> Self:
+        """The plan for `partial_fit`, where an incremental clusterer labels every batch.
+
+        Args:
+            dimension: That of the model's vectors; None before the first batch.
+        """
+        clusterer = self.settings.clusterer
+        reducer = None if isinstance(self.umap_model, DefaultStage) else self.umap_model
+        is_online = hasattr(clusterer, "partial_fit") and not plugins.takes_labels(clusterer)
+        if is_online and dimension:  # only objects that saw the earlier batches know their topics
+            # After `fit`, the clusterer may know the layout of our UMAP, which takes no new points.
+            is_reduced = getattr(clusterer, "n_features_in_", dimension) != dimension
+            is_online = is_fitted(clusterer) and (
+                self.settings.reducer is not None or is_fitted(reducer) or not is_reduced
+            )
+        if not is_online:
+            return self
+        return replace(self, settings=replace(self.settings, reducer=reducer, is_online=True))
 
     def make_counter(self, languages: tuple[str, ...]) -> TermCounter:
         settings = TermSettings(
@@ -72,6 +95,11 @@ class Plan:
         if is_complete and labels is None:
             raise InputError(
                 "This hdbscan_model only passes labels on: give them as fit(docs, y=)."
+            )
+        if labels is None and self.embedder.choice is WORD_VECTORS:
+            raise InputError(
+                "An empty BaseEmbedder embeds nothing. Pass embeddings or y, or leave "
+                "embedding_model out for the default one."
             )
         if labels is not None and self.zeroshot_topic_list:
             raise InputError("y and zeroshot_topic_list both say what the topics are. Give one.")

@@ -17,7 +17,7 @@ from gpu_topics.models.bertopic.embedder import Embedder
 from gpu_topics.models.bertopic.state import FittedBertopic
 from gpu_topics.models.space import BY_MEANING, MapVectors
 from gpu_topics.runtime.device import Device
-from gpu_topics.runtime.vectors import as_matrix
+from gpu_topics.runtime.vectors import unit_vectors
 from gpu_topics.topics.assigning import assign_rows
 from gpu_topics.topics.editing.leaves import landmarks_of
 from gpu_topics.topics.words.choice import WordSettings
@@ -38,7 +38,7 @@ class EmbeddingSpace:
         return self.describer.make_word_settings(self.state)
 
     def read_embeddings(self, embeddings: Any) -> Any:
-        return None if embeddings is None else as_matrix(embeddings)
+        return self.embedder.read_embeddings(embeddings, self.state.topics)
 
     def measure_by_embedding(self, device: Device) -> Measure:
         topics = self.state.topics
@@ -53,7 +53,7 @@ class EmbeddingSpace:
         if embeddings is None:
             corpus = self.embedder.keep_readable(build_corpus(texts), device)
         else:
-            corpus = nonblank_corpus(texts, embeddings)
+            corpus = self.embedder.keep_embedded(nonblank_corpus(texts, embeddings), embeddings)
         return corpus, self.embedder.open_source(corpus, embeddings, topics, device)
 
     def assign(
@@ -67,9 +67,12 @@ class EmbeddingSpace:
         self, texts: pa.LargeStringArray, leaves: np.ndarray, embeddings: Any, device: Device
     ) -> MapVectors:
         topics = self.state.topics
-        if embeddings is not None or self.has_encoder:
-            corpus = nonblank_corpus(texts, embeddings)
-            source = self.embedder.open_source(corpus, embeddings, topics, device)
+        if embeddings is not None:  # of any width: a map compares them with each other alone
+            if self.state.provenance.sparse_width:
+                embeddings = embeddings + ~embeddings.any(axis=1, keepdims=True)  # no empty row
+            return MapVectors(unit_vectors(embeddings, device), BY_MEANING)
+        if self.has_encoder:
+            source = self.embedder.open_source(nonblank_corpus(texts, None), None, topics, device)
             return MapVectors(source.read(np.arange(len(texts))), BY_MEANING)
         if self.state.can_count:
             counts = self.state.counter.count(texts, topics.vocabulary)

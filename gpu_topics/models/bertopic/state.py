@@ -15,6 +15,7 @@ from gpu_topics.runtime.device import Engine
 from gpu_topics.runtime.errors import InputError, spell_argument
 from gpu_topics.topics.editing.grouping import follow_group_names
 from gpu_topics.topics.editing.lineage import Change
+from gpu_topics.topics.mapper import TopicMapper
 from gpu_topics.topics.result import Topics
 
 
@@ -40,6 +41,7 @@ class FittedBertopic(FittedTopics):
     provenance: Provenance = field(default_factory=Provenance)
     embeds_every_line: bool = False  # as the ready embeddings of its fit did
     history: History = field(default_factory=History)
+    mapper: TopicMapper = field(default_factory=TopicMapper)  # never saved
     encoders: dict[str, Any] = field(default_factory=dict, metadata=TRANSIENT)  # see `Embedder`
 
     @property
@@ -51,14 +53,22 @@ class FittedBertopic(FittedTopics):
     def unembedded_lines(self) -> RecurringLines:
         return NO_LINES if self.embeds_every_line else self.counter.lines
 
+    @property
+    def current_mapper(self) -> TopicMapper:
+        return replace(self.mapper, current=self.topics.labels)
+
     def with_edit(self, topics: Topics) -> Self:
         """These topics in place of the model's, whose ids are never given out again."""
         topics = follow_group_names(self.topics, topics)
-        return replace(self, topics=topics, history=self.history._replace(next_id=self.next_id))
+        history = self.history._replace(next_id=self.next_id)
+        mapper = self.mapper.note_edit(self.topics.labels)
+        return replace(self, topics=topics, history=history, mapper=mapper)
 
     def with_fixed_ids(self, topics: Topics) -> Self:
         """These topics as they are, after an edit from which on no id changes."""
-        return replace(self, topics=topics, history=self.history._replace(keeps_ids=True))
+        history = self.history._replace(keeps_ids=True)
+        mapper = self.mapper.note_edit(self.topics.labels)
+        return replace(self, topics=topics, history=history, mapper=mapper)
 
     def check_space(self, encoder_name: str | None, provenance: Provenance, dimension: int) -> None:
         """Another model's vectors, from that encoder, must compare with this model's."""

@@ -146,8 +146,8 @@ def _gather(
     state, own = space.state, as_texts(texts.take(rows))
     if len(blank := rows[is_blank(own)]):
         raise InputError(f"The document in row {blank[0]:,} is blank, so it can have no topic.")
-    if embeddings is None and state.memory is not None:
-        embeddings = state.memory.vectors
+    if embeddings is None:
+        embeddings = state.vectors
     given = None if embeddings is None else embeddings[rows]
     corpus = build_corpus(own, given)
     source = space.embedder.open_source(corpus, given, state.topics, device)

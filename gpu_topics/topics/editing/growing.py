@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -10,6 +11,7 @@ from gpu_topics.clustering.discovery import Discovery, DiscoverySettings, discov
 from gpu_topics.clustering.guidance import Guidance
 from gpu_topics.clustering.landmarks import Assignment, Landmarks, assign
 from gpu_topics.clustering.landmarks.rule import nearest_landmarks
+from gpu_topics.clustering.plugged import InputRows
 from gpu_topics.corpus import Corpus
 from gpu_topics.embedding.sources import VectorSource
 from gpu_topics.runtime.arrays import membership
@@ -29,11 +31,20 @@ from gpu_topics.topics.editing.leaves import (
     unite_vocabularies,
 )
 from gpu_topics.topics.editing.novelty import Comparison, find_novel_leaves
+from gpu_topics.topics.editing.online import keep_terms, place_clusters, thin_landmarks
 from gpu_topics.topics.fitting import choose_sample, fit_topics
+from gpu_topics.topics.mapper import TopicMapper
 from gpu_topics.topics.result import Topics, number_by_size
 from gpu_topics.topics.titles import learn_phrases
 
 VOCABULARY_ROOM = 500_000  # terms that batches may grow a smaller vocabulary to
+
+
+class Ids(NamedTuple):
+    """What decides the ids of a batch's topics."""
+
+    next_id: int
+    mapper: TopicMapper
 
 
 def add_batch(
@@ -42,21 +53,25 @@ def add_batch(
     source: VectorSource,
     counter: TermCounter,
     settings: DiscoverySettings,
-    next_id: int,
+    known_ids: Ids,
     device: Device,
     engine: Engine,
     timer: StageTimer,
 ) -> Topics:
-    """These topics with the documents of `corpus` after their own. No landmark moves or goes."""
+    """These topics with the documents of `corpus` after their own. No landmark moves."""
     count, old = len(corpus.texts), landmarks_of(topics)
     is_closed = hasattr(settings.clusterer, "n_clusters")  # the user fixed the number of topics
     least = settings.topic_size(len(topics.leaf_of_row) + count)
-    # A user's reducer and clusterer hold the state of the first fit, which a refit would overwrite.
-    settings = replace(settings, reducer=None, clusterer=None)
+    online = replace(settings, rows=InputRows(corpus.first_row, len(corpus.text_of_row)))
+    # Any other reducer and clusterer hold the first fit, which a refit would overwrite.
+    settings = replace(settings, reducer=None, clusterer=None, is_online=False)
     settings = replace(settings, min_topic_size=least, outliers="auto", wanted_topics=1)
 
     def find_leaves(vectors: Array) -> Discovery:
         """The known leaves, and after them those of new themes."""
+        if online.is_online:
+            found = discover(vectors, online.take(sample), device, engine, timer)
+            return place_clusters(found, topics, known_ids.mapper.get_mappings())
         found = discover(vectors, settings, device, engine, timer)
         with timer("landmarks"):
             leaves, groups = found.assignment.leaves, found.topic_of_leaf
@@ -68,7 +83,7 @@ def add_batch(
             themes = np.full(len(groups), -1)
             themes[is_new] = grain.cluster(centers[is_new])
             added, new_ids, assignment = _settle(vectors, found, themes, topics, least, device)
-        ids = np.append(topics.topic_of_leaf, next_id + new_ids)
+        ids = np.append(topics.topic_of_leaf, known_ids.next_id + new_ids)
         adder = membership(find_majorities(leaves, assignment.leaves, len(groups)), len(ids))
         ties = csr_matrix(adder @ found.ties @ adder.T)
         # Any groups will do, as `join_results` makes its own, and small ones cost the least.
@@ -88,7 +103,7 @@ def add_batch(
         leaves = np.arange(len(batch.topic_of_leaf))
         whole = join_results(topics, batch, leaves, batch.topic_of_leaf, counter.settings)
         room = counter.settings.max_features or max(VOCABULARY_ROOM, len(topics.vocabulary))
-        return _with_commonest_terms(whole, room)
+        return _with_commonest_terms(thin_landmarks(whole) if online.is_online else whole, room)
 
 
 def _settle(
@@ -134,9 +149,4 @@ def _with_commonest_terms(topics: Topics, room: int) -> Topics:
         return topics
     counts = topics.leaves.term_counts
     kept = np.sort(np.argsort(-np.asarray(counts.sum(axis=0)).ravel(), kind="stable")[:room])
-    return replace(
-        topics,
-        leaves=topics.leaves.take_terms(kept),
-        vocabulary=topics.vocabulary.take(kept),
-        rare_terms=topics.rare_terms[kept],
-    )
+    return keep_terms(topics, kept)

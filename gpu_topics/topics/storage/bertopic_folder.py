@@ -71,6 +71,10 @@ def _read(path: Path) -> BertopicFolder:
     words = dict(sorted((int(t), as_words(w)) for t, w in stored["topic_representations"].items()))
     sizes = np.array([stored["topic_sizes"][str(topic)] for topic in words], np.int64)
     centers = safetensors.numpy.load_file(path / "topic_embeddings.safetensors")["topic_embeddings"]
+    labels = stored["custom_labels"] or ()
+    if -1 not in words:  # when `update_topics` leaves no outlier, bertopic keeps these for -1
+        centers = centers[1:] if len(centers) == len(words) + 1 else centers
+        labels = labels[-len(words) :]
     if len(centers) != len(words):
         raise InputError(f"{len(words)} topics, but {len(centers)} topic embeddings")
     vectorizer = ctfidf = None
@@ -95,7 +99,7 @@ def _read(path: Path) -> BertopicFolder:
         topics,
         weights=weights[:, order].astype(np.float32).sorted_indices(),
         words=words,
-        custom_names=given | dict(zip(words, stored["custom_labels"] or (), strict=False)),
+        custom_names=given | dict(zip(words, labels, strict=False)),
         given_names=frozenset(given.values()),
         aspects=_aspects(stored.get("topic_aspects") or {}, words),
     )
