@@ -8,7 +8,7 @@ METHODS = ("forward", "preprocess", "tokenize", "feed_forward_chunk")
 
 def has_patched_encode(model: Any) -> bool:
     """Whether `encode` was replaced on the object or on the library's class, not by a subclass."""
-    owner = next(kind for kind in type(model).__mro__ if "encode" in vars(kind))
+    owner: Any = next(kind for kind in type(model).__mro__ if "encode" in vars(kind))
     return "encode" in vars(model) or (_is_from_library(owner) and not _is_stock(owner.encode))
 
 

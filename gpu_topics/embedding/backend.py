@@ -69,7 +69,7 @@ def identify_model(
     import torch
 
     hashes = {
-        hashlib.sha256(tensor.detach().to("cpu", torch.float16).flatten().numpy()).hexdigest()
+        hashlib.sha256(tensor.detach().to("cpu", torch.float16).flatten().numpy().data).hexdigest()
         for name, tensor in tensors.items()
         if torch.is_tensor(tensor) and tensor.is_floating_point() and "pooler." not in name
     }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,7 +54,7 @@ class Int8Linear:
 
     def __call__(self, inputs: Quantized) -> Product:
         operands = torch.from_numpy(inputs.values), 1.0, 0, self.packed, self.scales, self.zeros
-        plain_output = None, 1.0, 0, torch.float32, "none", [], ""
+        plain_output: Any = None, 1.0, 0, torch.float32, "none", [], ""
         sums = torch.ops.onednn.qlinear_pointwise.default(*operands, *plain_output)
         return Product(sums.numpy(), inputs.ranges, self.terms)
 

@@ -165,14 +165,15 @@ def _open_with_library(named: _Named) -> Any:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
-    settings = {"revision": named.revision, "trust_remote_code": named.trust_remote_code}
+    settings: dict[str, Any] = {"device": "cpu", "revision": named.revision}
+    settings["trust_remote_code"] = named.trust_remote_code
     with suppress(Exception), ExitStack() as stack:  # any failure may be a file not yet cached
         if logging.is_progress_bar_enabled():
             logging.disable_progress_bar()
             stack.callback(logging.enable_progress_bar)
-        return SentenceTransformer(named.name, device="cpu", local_files_only=True, **settings)
+        return SentenceTransformer(named.name, local_files_only=True, **settings)
     try:
-        return SentenceTransformer(named.name, device="cpu", **settings)
+        return SentenceTransformer(named.name, **settings)
     except Exception as error:  # the hub, the file formats and the models each have their own
         if "trust_remote_code" in str(error) and not named.trust_remote_code:
             raise OSError(
