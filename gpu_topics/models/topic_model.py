@@ -459,7 +459,10 @@ class TopicModel(Estimator[TopicState], ABC):
             return nearest_topics(self.result_, device.to_host(similarities)[0], top_n)
 
     def evaluate(self, docs: Any, labels: Any = None) -> dict[str, float]:
-        """The scores "topics", "npmi", "diversity", "outlier_share" and, with labels, "ami".
+        """The scores "topics", "npmi", "diversity", "outlier_share" and, with labels, three more.
+
+        Those are "ami" for the topics, "group_ami" for the groups, and "theme_recovery": the mean
+        over the labels of the best F1 that one topic reaches.
 
         Args:
             docs: The training documents.

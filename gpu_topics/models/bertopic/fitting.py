@@ -250,7 +250,7 @@ def _doubt_structure(topics: Topics, plan: Plan, has_given_vectors: bool) -> Top
     settings = plan.settings
     if plan.wanted_count or plan.zeroshot_topic_list or settings.clusterer is not None:
         return topics
-    texts = np.count_nonzero(topics.originals == np.arange(len(topics.labels)))
+    texts = int(np.sum(topics.originals == np.arange(len(topics.labels))))
     size = settings.topic_size(texts)
     if is_one_template(topics, has_given_vectors):
         topics = replace(cut_topics(topics, 1), group_cut=1)

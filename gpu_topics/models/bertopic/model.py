@@ -365,7 +365,7 @@ class BERTopic(Plots[FittedBertopic]):
 
     @property
     def probabilities_(self) -> np.ndarray:
-        """(documents,) from 0 to 1, how firmly each belongs to its topic.
+        """(documents,) the chance that a fit with another seed gives each the same topic.
 
         With `calculate_probabilities`, (documents, topics besides -1) in rows that sum to 1.
         """
