@@ -1,6 +1,7 @@
 """When a topic took a much larger share of the documents than it usually does."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,14 +58,30 @@ def find_bursts(
 def find_surges(topics: Topics, added: int, confidence: float = 0.95) -> pd.DataFrame:
     """The known topics whose share of the last `added` documents is too high for chance.
 
-    The columns are those of `find_bursts`, without the times.
+    The columns are those of `find_bursts`, with Evidence in place of the times. It is "clear" at
+    the `confidence` of a burst. Once the batch is known to differ, the topics with "possible"
+    follow, of which chance would give one at most.
     """
     documents = topics.membership.shape[0]
     is_added = (np.arange(documents) >= documents - added).astype(int)
     counts = _count_votes(topics, is_added, 2)
-    found = _search(counts, np.array([[1], [2]]), confidence)
+    (before, hits), (earlier, volume) = counts.votes.toarray().T, counts.volumes
+    test = partial(is_excess, hits, before + hits)
+    is_clear = test(volume, earlier + volume, (1 - confidence) / len(hits))
+    # A flood on some topics lowers the shares of the others, and hides their smaller surges.
+    rest, rest_before = (
+        max(n - own[is_clear].sum(), 1) for n, own in ((volume, hits), (earlier, before))
+    )
+    is_possible = test(rest, rest + rest_before, 1 / len(hits)) & test(
+        volume, earlier + volume, 0.5
+    )
+    places = np.flatnonzero((is_clear | is_possible & is_clear.any()) & (before > 0))
+    scores = score_excess(hits, before + hits, volume, earlier + volume)
+    places = places[np.lexsort((-scores[places], ~is_clear[places]))]
+    found = np.column_stack([places, np.tile([1, 1, 2], (len(places), 1))])
     table = _tabulate(topics, is_added, counts, found)
-    return table[table["Expected"] > 0].reset_index(drop=True)
+    table.insert(5, "Evidence", np.where(is_clear[places], "clear", "possible"))
+    return table
 
 
 def _count_votes(topics: Topics, period_of_row: np.ndarray, count: int) -> _Counts:

@@ -10,9 +10,10 @@ from gpu_topics.analysis.tables import name_topics
 from gpu_topics.topics.result import Topics
 
 # The chances of a false alarm from each test. They leave room under 5% for the new themes.
-SHARES_LEVEL, OUTLIERS_LEVEL = 0.02, 0.005
+SHARES_LEVEL, OUTLIERS_LEVEL = 0.02, 0.02
 LEAST_CHANGE = 0.01  # in a topic's share of the documents
-OUTLIER_ALLOWANCE = 0.05  # training documents fit best, since the topics were made from them
+# Training documents fit best, since the topics were made from them, and the more so the fewer.
+ALLOWED_SHARE, ALLOWED_OUTLIERS = 0.01, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def measure_drift(topics: Topics, labels: np.ndarray, new_themes: pd.DataFrame) 
     ).sort_values("Change", key=lambda c: -c.abs(), kind="stable", ignore_index=True)
 
     outliers, usual = count - now.sum(), trained - before.sum()
-    allowed = usual + OUTLIER_ALLOWANCE * trained
+    allowed = usual + ALLOWED_SHARE * trained + ALLOWED_OUTLIERS
     chance = bound_chance(outliers, outliers + allowed, count, count + trained)
     rates = float(outliers / count), float(usual / trained)
     return Drift(count, *rates, bool(chance < OUTLIERS_LEVEL), shares, new_themes)

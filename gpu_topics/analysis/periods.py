@@ -81,4 +81,5 @@ def _split_numbers(times: pd.Series, width: Any) -> Periods:
                 "freq", "must be a number above 0, since the timestamps are numbers and not dates."
             )
         times = times.min() + (times - times.min()) // width * width
-    return Periods(*pd.factorize(times, sort=True), width)
+    of_row, starts = pd.factorize(times, sort=True)
+    return Periods(of_row, starts, width)

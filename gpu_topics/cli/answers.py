@@ -87,7 +87,10 @@ def summarize(answers: Answers) -> None:
     if "surges" in answers:
         print(f"Surges in known topics: {len(answers['surges']) or 'none'}.")
         for surge in answers["surges"].head(3 * LINES_SHOWN).itertuples():
-            print_line(surge, f"{surge.Observed:,} documents, {surge.Expected:,.1f} expected")
+            doubt = " (may be chance)" * (surge.Evidence != "clear")
+            print_line(
+                surge, f"{surge.Observed:,} documents, {surge.Expected:,.1f} expected{doubt}"
+            )
     if not is_verbose():
         return
     if "drivers" in answers:

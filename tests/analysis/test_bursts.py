@@ -86,6 +86,13 @@ def test_a_surge_is_a_known_topic_that_rose():
     assert min(surge.Rows) >= 900
 
 
+def test_a_slight_surge_shows_only_beside_a_clear_one():
+    labels = np.concatenate([np.arange(4000) % 40, np.arange(200) % 40, [7] * 8])
+    assert find_surges(topics_of(labels), 208).empty
+    table = find_surges(topics_of(np.append(labels, [3] * 50)), 258)
+    assert table[["Topic", "Evidence"]].to_numpy().tolist() == [[3, "clear"], [7, "possible"]]
+
+
 def test_the_bound_lies_above_the_exact_tail():
     rng = np.random.default_rng(0)
     size, volume = rng.integers(1, 400, (2, 2000))
