@@ -1,5 +1,10 @@
 """Every kernel compiles under NVRTC, the compiler that users' machines run."""
 
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
 import pytest
 
 from gpu_topics.runtime.device import compiler
@@ -65,10 +70,44 @@ def test_quick_compilation_is_undone_and_obeys_the_user(monkeypatch):
     names, before = ("CUPY_NVRTC_USE_PCH", "CUPY_ACCELERATORS"), settings()
     for name in names:
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(compiler, "HEADER_ROOM", 0)
     with compiler.quick_compilation(cupy):
         assert settings() == (True, [])
     assert settings() == before
+    first, second = ExitStack(), ExitStack()  # as two threads would, they leave in either order
+    for stack in (first, second):
+        stack.enter_context(compiler.quick_compilation(cupy))
+    first.close()
+    assert settings() == (True, [])
+    second.close()
+    assert settings() == before
+    monkeypatch.setattr(compiler, "HEADER_ROOM", 1 << 80)
+    with compiler.quick_compilation(cupy):
+        assert settings() == (before[0], [])
     for name in names:
         monkeypatch.setenv(name, "")
     with compiler.quick_compilation(cupy):
         assert settings() == before
+
+
+LOSES_HEADERS = """
+import pathlib, shutil, tempfile
+import cupy
+from gpu_topics.runtime.device import compiler
+
+compiler.HEADER_ROOM = 0
+cupy.cuda.compiler._get_arch_for_options_for_nvrtc = lambda _: ("-arch=sm_90", "cubin")  # no driver
+source, options = compiler.kernel_source("layer_norm.cu"), compiler.compile_options({})
+options = cupy._core.core.assemble_cupy_compiler_options(options)
+with compiler.quick_compilation(cupy):
+    first = cupy.cuda.compiler.compile_using_nvrtc(source, options, "90")
+    [headers] = pathlib.Path(tempfile.gettempdir()).glob("*pch*")
+    shutil.rmtree(headers)
+    assert cupy.cuda.compiler.compile_using_nvrtc(source, options, "90") == first
+"""
+
+
+def test_kernels_compile_after_the_precompiled_headers_are_cleaned_away(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    environment.pop("CUPY_NVRTC_USE_PCH", None)
+    subprocess.run([sys.executable, "-c", LOSES_HEADERS], env=environment, check=True)

@@ -7,11 +7,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -19,6 +20,10 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 KERNELS = next(
     path for path in (_PACKAGE / "kernels", _PACKAGE.parent / "kernels") if path.is_dir()
 )
+HEADER_ROOM = 1 << 30  # bytes in the temporary folder, where NVRTC keeps precompiled headers
+
+_switching = Lock()
+_inside: list[ExitStack] = []  # once for each `quick_compilation` that is open
 
 
 def kernel_source(file: str) -> str:
@@ -55,17 +60,46 @@ def quick_compilation(cupy: Any) -> Iterator[None]:
     each to compile. The reductions that CuPy has compiled ahead of time stay in use. Its public
     switches are environment variables that act at import, and a user who sets them is obeyed.
     """
-    compiler, core = cupy.cuda.compiler, cupy._core
-    before = getattr(compiler, "_use_pch", False), core.get_reduction_accelerators()
-    if "CUPY_NVRTC_USE_PCH" not in os.environ:
-        compiler._use_pch = True
-    if "CUPY_ACCELERATORS" not in os.environ:
-        core.set_reduction_accelerators([])
+    # The switches are global, so the first thread to enter sets them and the last restores them.
+    with _switching:
+        _inside.append(_inside[0] if _inside else _set_switches(cupy))
     try:
         yield
     finally:
-        compiler._use_pch = before[0]
-        core.set_reduction_accelerators(before[1])
+        with _switching:
+            restore = _inside.pop()
+            if not _inside:
+                restore.close()
+
+
+def _set_switches(cupy: Any) -> ExitStack:
+    """Returns what restores them."""
+    compiler, core, restore = cupy.cuda.compiler, cupy._core, ExitStack()
+    if "CUPY_ACCELERATORS" not in os.environ:
+        restore.callback(core.set_reduction_accelerators, core.get_reduction_accelerators())
+        core.set_reduction_accelerators([])
+    run_nvrtc: Any = getattr(compiler, "_compile_using_nvrtc_no_warning", None)
+
+    def compile_or_retry(*arguments: Any, **options: Any) -> Any:
+        try:
+            return run_nvrtc(*arguments, **options)
+        except compiler.CompileException:
+            # NVRTC fails for good once its folder of headers is gone, as after a child's exit.
+            compiler._use_pch = False
+            return run_nvrtc(*arguments, **options)
+
+    if run_nvrtc and "CUPY_NVRTC_USE_PCH" not in os.environ and _has_room_for_headers():
+        switches = {"_use_pch": True, "_compile_using_nvrtc_no_warning": compile_or_retry}
+        for name, value in switches.items():
+            restore.callback(setattr, compiler, name, getattr(compiler, name, False))
+            setattr(compiler, name, value)
+    return restore
+
+
+def _has_room_for_headers() -> bool:
+    with suppress(OSError):
+        return shutil.disk_usage(tempfile.gettempdir()).free >= HEADER_ROOM
+    return False
 
 
 @cache
