@@ -1,6 +1,8 @@
 """The first use of a GPU: every kernel is checked, a pass is remembered, a failure is named."""
 
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pkgutil import resolve_name
 
 import numpy as np
@@ -138,3 +140,11 @@ def test_doctor_checks_again(new_gpu, monkeypatch):
     findings = dict(diagnose())
     assert findings["Device"].startswith("cpu") and "join in nn_descent.cu" in findings["GPU"]
     assert is_checked()
+
+
+def test_threads_that_start_together_share_one_check(new_gpu, monkeypatch):
+    runs = []
+    monkeypatch.setattr(proof, "_run_checks", lambda device: runs.append(time.sleep(0.1)))
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(proof.prove_gpu, [new_gpu] * 2)) == [None, None]
+    assert len(runs) == 1

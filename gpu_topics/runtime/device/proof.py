@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
+from threading import Lock
 from typing import NamedTuple
 
 import gpu_topics
@@ -27,6 +28,7 @@ DECLARATION = re.compile(
 )
 
 _failures: dict[Path, str | None] = {}  # of this process's proofs
+_proving = Lock()  # NVRTC can fail if two threads make its first call at once
 
 
 class Kernel(NamedTuple):
@@ -50,15 +52,17 @@ def prove_gpu(device: CudaDevice, *, again: bool = False) -> str | None:
         again: Run the checks whatever is remembered.
     """
     record = _record_path(device)
-    if again or (record not in _failures and not os.path.exists(record)):
-        log.info(f"Compiling and checking the kernels for {device.describe()}. This happens once.")
-        _failures[record] = _run_checks(device)
-        with suppress(OSError):  # with a read-only home, each process checks for itself
-            record.unlink(missing_ok=True)
-            if _failures[record] is None:
-                record.parent.mkdir(parents=True, exist_ok=True)
-                record.touch()
-    return _failures.get(record)
+    with _proving:
+        if again or (record not in _failures and not os.path.exists(record)):
+            gpu = device.describe()
+            log.info(f"Compiling and checking the kernels for {gpu}. This happens once.")
+            _failures[record] = _run_checks(device)
+            with suppress(OSError):  # with a read-only home, each process checks for itself
+                record.unlink(missing_ok=True)
+                if _failures[record] is None:
+                    record.parent.mkdir(parents=True, exist_ok=True)
+                    record.touch()
+        return _failures.get(record)
 
 
 def _run_checks(device: CudaDevice) -> str | None:
