@@ -133,7 +133,7 @@ class Encoder:
         # The upload waits for the device, so the host's own work comes before it.
         weights = device.csr(scipy.sparse.csr_matrix((shares, place, offsets_of(windows.counts))))
         unit = _normalize(xp.concatenate(parts), device)
-        if not bool(xp.isfinite(unit).all()):
+        if not np.isfinite(float(unit.sum())):  # a GPU would run `all` on a single block
             raise InputError(
                 "The embedding model gave NaN or infinite values. Check its weights, or try "
                 f"{spell_argument('precision', 'fp32')}."

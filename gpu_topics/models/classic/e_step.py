@@ -112,7 +112,8 @@ def _run_kernel(
     sums = xp.zeros((len(table) if collects else 1, 4, width // 4), np.uint64)
     unit = 0.0
     if collects:
-        words = max(float(documents.counts.sum(dtype=np.float64)), 1e-20)
+        # In float32, since a GPU would sum into another type on a single block.
+        words = max(float(documents.counts.sum()), 1e-20)
         mean = words / max(1, len(documents.counts))
         unit = 2 ** np.floor(np.log2(min(2**FIXED_POINT_BITS / mean, 2**62 / words)))
     device.kernel("e_step.cu", "e_step", TOPICS=width, VARIATIONAL=int(is_variational))(
