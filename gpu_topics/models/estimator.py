@@ -1,14 +1,16 @@
 """`Estimator`: arguments, a device, and one fitted state."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Generic, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from gpu_topics.models.hub import push_folder
 from gpu_topics.models.loading import load
 from gpu_topics.models.state import State
 from gpu_topics.runtime.device import Device, select_device
@@ -22,6 +24,7 @@ class Estimator(BaseEstimator, Generic[State]):
     device: Any
     max_memory: int | str | None
     verbose: bool
+    save: Callable[..., None]
     _state: State | None = None
 
     @property
@@ -53,6 +56,43 @@ class Estimator(BaseEstimator, Generic[State]):
         if not isinstance(model, cls):
             raise TypeError(f"{path} holds {type(model).__name__}, not {cls.__name__}.")
         return model
+
+    def push_to_hf_hub(
+        self,
+        repo_id: str,
+        commit_message: str = "Add a topic model",
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool = True,
+        create_pr: bool = False,
+        model_card: bool = True,
+        *,
+        representative_docs: bool = False,
+        **options: Any,
+    ) -> str:
+        """Saves the model on the Hugging Face hub, where `load(repo_id)` finds it.
+
+        Args:
+            repo_id: "owner/name". The repository is made if there is none.
+            token: By default HF_TOKEN, or that of `hf auth login`.
+            revision: A branch, which is made if there is none.
+            private: While this is True, a repository that is public already is refused.
+            create_pr: Open a pull request with the commit.
+            model_card: Add a README.md on how to load the model, if the repository has none.
+            representative_docs: Also upload each topic's typical documents.
+            options: For `save`.
+
+        Returns:
+            The address of the commit.
+
+        Example:
+            >>> model.push_to_hf_hub("acme/support-topics")
+        """
+        commit = {"commit_message": commit_message, "create_pr": create_pr}
+        with TemporaryDirectory() as parent:
+            folder = Path(parent, "model")
+            self.save(folder, representative_docs=representative_docs, **options)
+            return push_folder(folder, repo_id, token, revision, private, model_card, **commit)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import gpu_topics
+from gpu_topics.models.hub import find_folder
 from gpu_topics.topics.storage import ModelFileError, read_model
 from gpu_topics.topics.storage.bertopic_folder import is_bertopic_folder, read_bertopic_folder
 from gpu_topics.topics.storage.folder import blaming_folder
@@ -15,9 +16,12 @@ def load(path: str | Path, **arguments: Any) -> Any:
     """The model that `save` wrote to a folder, or that bertopic saved as safetensors.
 
     Args:
+        path: A folder, or a string such as "owner/name" or "owner/name@branch" for a model on the
+            Hugging Face hub.
         arguments: Constructor arguments: `device`, or objects that cannot be saved, such as an
             `embedding_model` or a `vectorizer_model` with its own tokenizer.
     """
+    path = find_folder(path)
     if is_bertopic_folder(folder := Path(path).expanduser()):
         build = partial(gpu_topics.BERTopic._from_bertopic, read_bertopic_folder(folder))
         return _build_model(path, build, arguments)

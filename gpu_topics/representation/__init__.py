@@ -1,7 +1,9 @@
 """Other ways to describe topics, for `BERTopic(representation_model=...)`."""
 
+from gpu_topics.representation.classifying import ZeroShotClassification
 from gpu_topics.representation.endpoint import OpenAI
 from gpu_topics.representation.foreign import BaseRepresentation
+from gpu_topics.representation.grammar import PartOfSpeech
 from gpu_topics.representation.keywords import KeyBERTInspired, MaximalMarginalRelevance
 from gpu_topics.representation.local import TextGeneration
 
@@ -10,5 +12,7 @@ __all__ = [
     "KeyBERTInspired",
     "MaximalMarginalRelevance",
     "OpenAI",
+    "PartOfSpeech",
     "TextGeneration",
+    "ZeroShotClassification",
 ]
