@@ -15,6 +15,7 @@ from gpu_topics.models.counts import Counted, CountRules, report_fit, warn_of_sh
 from gpu_topics.models.factors import CountSpace, Factors, FittedCounts, unpack_factors
 from gpu_topics.models.plots import Plots
 from gpu_topics.models.saving import make_record, read_arguments, read_common_state
+from gpu_topics.models.transformer import CountTransformer
 from gpu_topics.runtime.arguments import check_whole, pick_fields, seed_from
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError, spell_argument
@@ -27,7 +28,7 @@ from gpu_topics.topics.storage.privacy import hide_private
 Learner = Callable[[csr_matrix, int, Device], Factors]  # from counts, a seed and a device
 
 
-class CountModel(Plots[FittedCounts]):
+class CountModel(CountTransformer, Plots[FittedCounts]):
     """A topic model that learns from term counts.
 
     Args:
@@ -39,7 +40,8 @@ class CountModel(Plots[FittedCounts]):
         min_df: A term is in at least this many documents (int) or this share of them (float).
             By default in two different texts, so that a save holds no word of a single one.
         max_df, max_features: As in CountVectorizer.
-        stop_words: Exactly the words to drop, in place of the language's.
+        stop_words: Exactly the words to drop, in place of the language's, or "english" for
+            scikit-learn's list.
         extra_stop_words: Words and phrases to drop, besides the language's.
         keep_words: Words and phrases that are each one term, whatever the word rules say.
         vectorizer_model: A CountVectorizer, in place of our word rules and of the limits above.
@@ -65,7 +67,7 @@ class CountModel(Plots[FittedCounts]):
         min_df: int | float | None = None,
         max_df: int | float = 1.0,
         max_features: int | None = None,
-        stop_words: Sequence[str] | None = None,
+        stop_words: Sequence[str] | str | None = None,
         extra_stop_words: Sequence[str] | None = None,
         keep_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
@@ -82,7 +84,7 @@ class CountModel(Plots[FittedCounts]):
 
         Args:
             documents: A sequence or column of strings, or a (documents, terms) matrix of counts
-                in SciPy, CuPy or NumPy, whose columns are all kept.
+                in SciPy, CuPy, NumPy or pandas, whose columns are all kept.
             y: Ignored, as in scikit-learn's transformers.
             vocabulary: The word of each column of a matrix; by default its number.
         """
@@ -92,13 +94,13 @@ class CountModel(Plots[FittedCounts]):
     def fit_transform(self, documents: Any, y: None = None, *, vocabulary: Any = None) -> Any:
         """`fit`, then `transform` of the same documents."""
         self._state, transformed = self._fit_anew(documents, vocabulary, self._make_learner())
-        return transformed
+        return self._present(transformed, documents)
 
     def transform(self, documents: Any) -> Any:
         """(documents, topics), for texts or a matrix. No row depends on another."""
         counts = self._fitted.terms.count(documents)
         with self._running() as device:
-            return self._fitted.factors.transform(counts, device)
+            return self._present(self._fitted.factors.transform(counts, device), documents)
 
     def predict_topics(self, documents: Any) -> tuple[list[int], np.ndarray]:
         """Each document's top topic and that topic's share; -1 and 0 if it has no known word."""
@@ -108,6 +110,7 @@ class CountModel(Plots[FittedCounts]):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each column of `transform`."""
+        self._check_input_features(input_features)
         names = self.result_.names
         return np.array([names[topic] for topic in range(self.result_.count)], object)
 
@@ -201,6 +204,7 @@ class CountModel(Plots[FittedCounts]):
             memory=counted.memory,
             factors=factors,
             takes_text=counted.texts is not None,
+            is_table=counted.is_table,
         )
         return state, transformed
 
@@ -211,5 +215,6 @@ def _check_size(n_topics: int, counts: csr_matrix) -> None:
         raise InputError(
             f"{spell_argument('n_topics', n_topics)} is more than {documents:,} different "
             f"documents with words and {terms:,} terms can show. "
-            f"Ask for at most {min(documents, terms):,}."
+            f"Ask for at most {min(documents, terms):,} (n_samples={documents}, "
+            f"n_features={terms})."
         )

@@ -29,6 +29,7 @@ class Counted(NamedTuple):
     corpus: Corpus
     counts: TermCounts  # a row for each distinct text
     texts: pa.LargeStringArray | None  # one for each row; None for a matrix
+    is_table: bool = False  # a matrix whose columns have names
 
     @property
     def memory(self) -> FitMemory | None:
@@ -46,16 +47,24 @@ class KnownTerms(NamedTuple):
     counter: TermCounter
     vocabulary: pa.LargeStringArray
     takes_text: bool  # False after a fit on a matrix, whose word rules are unknown
+    is_table: bool = False  # that matrix named its columns
 
     def count(self, documents: Any) -> csr_matrix:
         """A row for each document."""
         if matrices.is_matrix(documents):
-            counts = matrices.as_counts(documents)
+            counts, names = matrices.as_counts(documents), matrices.find_column_names(documents)
             if counts.shape[1] != len(self.vocabulary):
                 raise InputError(
-                    f"The model has {len(self.vocabulary):,} terms, but the matrix has "
-                    f"{counts.shape[1]:,} columns. Count over the same vocabulary as in the fit."
+                    f"X has {counts.shape[1]} features, but gpu_topics is expecting "
+                    f"{len(self.vocabulary)} features as input: the matrix needs a column for each "
+                    "term. Count over the same vocabulary as in the fit."
                 )
+            if (
+                names
+                and (self.is_table or self.takes_text)
+                and names != self.vocabulary.to_pylist()
+            ):
+                raise InputError("The table's columns must be those of vocabulary_, in that order.")
             return counts
         corpus = build_corpus(self.read([documents] if isinstance(documents, str) else documents))
         return matrices.counts_by_row(self.counter.count(corpus.texts, self.vocabulary), corpus)
@@ -113,7 +122,7 @@ class CountRules:
             2 if self.min_df is None else self.min_df,
             self.max_df,
             self.max_features,
-            self.stop_words,
+            _read_stop_words(self.stop_words),
             extra_stop_words=self.extra_stop_words,
             keep_words=self.keep_words,
         )
@@ -128,13 +137,13 @@ class CountRules:
 
     def extend_terms(self, documents: Any, known: KnownTerms) -> Counted:
         """Counts over the known terms, and after them the new ones of these documents."""
-        counter, vocabulary, _ = known
+        counter, vocabulary = known.counter, known.vocabulary
         if matrices.is_matrix(documents):
             matrix = known.count(documents)
             if not matrix.shape[0]:
                 raise InputError("The matrix has no rows.")
             corpus = matrices.textless_corpus(matrix.shape[0])
-            return Counted(counter, corpus, TermCounts(matrix, vocabulary), None)
+            return Counted(counter, corpus, TermCounts(matrix, vocabulary), None, known.is_table)
         texts = known.read(documents)
         corpus = build_corpus(texts)
         check_corpus(corpus)
@@ -152,8 +161,11 @@ class CountRules:
             raise InputError(f"The matrix of shape {matrix.shape} holds no counts.")
         settings = TermSettings(token_pattern=DEFAULT_PATTERN, stop_words=())
         counter = plugins.term_counter(settings, self.vectorizer_model)
-        counts = TermCounts(matrix, matrices.column_names(vocabulary, matrix.shape[1]))
-        return Counted(counter, matrices.textless_corpus(matrix.shape[0]), counts, None)
+        names = matrices.find_column_names(documents) if vocabulary is None else None
+        counts = TermCounts(matrix, matrices.column_names(names or vocabulary, matrix.shape[1]))
+        return Counted(
+            counter, matrices.textless_corpus(matrix.shape[0]), counts, None, bool(names)
+        )
 
     def _count_frequent_terms(self, corpus: Corpus, counter: TermCounter) -> TermCounts:
         counts = counter.learn(corpus.texts, corpus.copies)
@@ -161,6 +173,14 @@ class CountRules:
             return counts
         kept = np.flatnonzero(np.bincount(counts.matrix.indices) > 1)  # copies are one text
         return TermCounts(counts.matrix[:, kept], counts.vocabulary.take(kept))
+
+
+def _read_stop_words(words: Any) -> Any:
+    if not isinstance(words, str) or words != "english":
+        return words
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return ENGLISH_STOP_WORDS
 
 
 def warn_of_short_documents(counts: csr_matrix) -> None:

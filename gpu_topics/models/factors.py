@@ -91,11 +91,12 @@ def unpack_factors(values: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fac
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedCounts(FittedTopics):
     factors: Any  # the `Factors` of the model's class
+    is_table: bool = False
     takes_text: bool
 
     @property
     def terms(self) -> KnownTerms:
-        return KnownTerms(self.counter, self.topics.vocabulary, self.takes_text)
+        return KnownTerms(self.counter, self.topics.vocabulary, self.takes_text, self.is_table)
 
     def predict(self, documents: Any, device: Device) -> TopTopics:
         counts = self.terms.count(documents)

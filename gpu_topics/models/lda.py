@@ -65,7 +65,7 @@ class LDA(MixtureModel):
         min_df: int | float | None = None,
         max_df: int | float = 1.0,
         max_features: int | None = None,
-        stop_words: Sequence[str] | None = None,
+        stop_words: Sequence[str] | str | None = None,
         extra_stop_words: Sequence[str] | None = None,
         keep_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,

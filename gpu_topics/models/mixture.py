@@ -37,7 +37,7 @@ class MixtureModel(CountModel):
         counts = counts[np.diff(counts.indptr) > 0]
         return {
             "topic_term_dists": self._shares.weigh_words(),
-            "doc_topic_dists": self.transform(counts),
+            "doc_topic_dists": np.asarray(self.transform(counts)),
             "doc_lengths": lengths_of(counts),
             "vocab": self.vocabulary_,
             "term_frequency": np.bincount(counts.indices, counts.data, counts.shape[1]),

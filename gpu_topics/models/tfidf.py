@@ -13,6 +13,7 @@ from gpu_topics.models.counts import CountRules, KnownTerms, report_fit
 from gpu_topics.models.estimator import Estimator
 from gpu_topics.models.saving import make_record, read_arguments, read_common_state
 from gpu_topics.models.state import Fitted
+from gpu_topics.models.transformer import CountTransformer
 from gpu_topics.runtime.arguments import check_whole, pick_fields
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.topics.result import Words
@@ -28,7 +29,7 @@ class FittedWeights(Fitted):
     idf: np.ndarray
 
 
-class TFIDF(Estimator[FittedWeights]):
+class TFIDF(CountTransformer, Estimator[FittedWeights]):
     """Weighs terms as scikit-learn's TfidfTransformer does by default. It finds no topics.
 
     The arguments are `CountModel`'s.
@@ -45,7 +46,7 @@ class TFIDF(Estimator[FittedWeights]):
         min_df: int | float | None = None,
         max_df: int | float = 1.0,
         max_features: int | None = None,
-        stop_words: Sequence[str] | None = None,
+        stop_words: Sequence[str] | str | None = None,
         extra_stop_words: Sequence[str] | None = None,
         keep_words: Sequence[str] | None = None,
         vectorizer_model: Any = None,
@@ -65,16 +66,17 @@ class TFIDF(Estimator[FittedWeights]):
         self, documents: Any, y: None = None, *, vocabulary: Any = None
     ) -> csr_matrix:
         """`fit`, then `transform` of the same documents."""
-        return self._weigh(self._learn(documents, vocabulary))
+        return self._present(self._weigh(self._learn(documents, vocabulary)), documents)
 
     def transform(self, documents: Any) -> csr_matrix:
         """(documents, terms) weights, for texts or a matrix. No row depends on another."""
-        return self._weigh(self._fitted.terms.count(documents))
+        counts = self._terms.count(documents)
+        return self._present(self._weigh(counts), documents)
 
     def keywords(self, documents: Any, top_n: int | None = None) -> list[Words]:
         """Each document's heaviest (word, weight) pairs: `top_n`, or else `top_n_words`."""
         check_whole("top_n", top_n, 1, None)
-        count, weights = top_n or self.top_n_words, self.transform(documents)
+        count, weights = top_n or self.top_n_words, self._weigh(self._terms.count(documents))
         found: list[Words] = []
         with self._running() as device:
             for rows in blocks_of(weights, 32 * count, device):
@@ -94,7 +96,11 @@ class TFIDF(Estimator[FittedWeights]):
         return self._fitted.terms.vocabulary.to_numpy(zero_copy_only=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return self.vocabulary_
+        """The term of each column. `input_features` name those of a matrix that had no words."""
+        self._check_input_features(input_features)
+        if input_features is None or self._terms.takes_text:
+            return self.vocabulary_
+        return np.asarray(input_features, object)
 
     def save(self, path: str | Path, *, representative_docs: bool = True) -> None:
         """Writes the model to a folder, as `CountModel.save` does. It never holds a text."""
@@ -130,7 +136,12 @@ class TFIDF(Estimator[FittedWeights]):
             counter=counted.counter,
             timings=timer.seconds,
             device=device.describe(),
-            terms=KnownTerms(counted.counter, counted.counts.vocabulary, counted.texts is not None),
+            terms=KnownTerms(
+                counted.counter,
+                counted.counts.vocabulary,
+                counted.texts is not None,
+                counted.is_table,
+            ),
             rare_terms=documents_with_term < 2,
             idf=smooth_idf(documents_with_term, counts.shape[0]),
         )

@@ -121,7 +121,7 @@ def test_count_matrices_in_any_form_and_in_a_pipeline(kind, tmp_path):
     assert "zanzibarian" not in loaded.vocabulary_
     with pytest.raises(TypeError, match="fitted on a count matrix"):
         loaded.transform(docs)
-    with pytest.raises(ValueError, match="has 5 columns"):
+    with pytest.raises(ValueError, match="has 5 features"):
         loaded.transform(counts[:, :5])
 
 

@@ -1,33 +1,57 @@
 """Count matrices that a user gives in place of texts."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix, issparse
+from sklearn.utils import check_array
 
 from gpu_topics.corpus import Corpus, as_texts
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 
+TEXT_SAMPLE = 100  # rows that tell a table of texts from one of numbers
 LARGEST_COUNT = 1e9  # the E-step squares a topic's count in float32
 
 
 def is_matrix(documents: Any) -> bool:
-    is_numeric = isinstance(documents, np.ndarray) and documents.dtype.kind in "biuf"
-    return hasattr(documents, "tocsr") or (is_numeric and documents.ndim == 2)
+    """Whether they are numbers, in any form that scikit-learn takes, and not texts."""
+    if isinstance(documents, list | tuple):
+        first = documents[0] if documents else None
+        return isinstance(first, list | tuple) and all(isinstance(v, Number) for v in first)
+    if hasattr(documents, "tocsr"):
+        return True
+    is_column = not isinstance(documents, np.ndarray) and len(getattr(documents, "shape", "..")) < 2
+    if is_column or isinstance(documents, pa.Array | pa.ChunkedArray):
+        return False
+    if not hasattr(documents, "__array__"):
+        return False
+    values = np.asarray(documents)
+    if values.dtype.kind == "O" and values.ndim == 2:
+        return not any(isinstance(value, str) for value in values[:TEXT_SAMPLE].flat)
+    return values.dtype.kind in "biufc" and (values.ndim > 1 or values.size > 0)
+
+
+def find_column_names(matrix: Any) -> list[str] | None:
+    """Those of a table, if they are words."""
+    names = list(getattr(matrix, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def as_counts(matrix: Any) -> csr_matrix:
     """Float32 CSR on the host, sorted and with no stored zeros. The caller's is never changed."""
     if hasattr(matrix, "tocsr") and not issparse(matrix):  # CuPy's
         matrix = matrix.get()
+    matrix = check_array(matrix, "csr", ensure_all_finite=False, ensure_min_samples=0)
     counts = Device().csr(matrix)
     least, most = counts.data.min(initial=1), counts.data.max(initial=1)
     if not 0 <= least <= most <= LARGEST_COUNT:
+        kind = "Negative values in data" if least < 0 else "NaN, infinite or huge values in data"
         raise InputError(
-            f"Counts must be numbers from 0 to {LARGEST_COUNT:.0e}, but the matrix holds "
+            f"{kind}: counts are from 0 to {LARGEST_COUNT:.0e}, but the matrix holds "
             f"{most if least >= 0 else least}. Pass word counts, as from CountVectorizer."
         )
     if least == 0 or not counts.has_canonical_format:
