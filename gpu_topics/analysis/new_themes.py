@@ -19,9 +19,9 @@ from gpu_topics.topics.words.ctfidf import inverse_frequencies, term_weights
 COLUMNS = ["Count", "Share", "Words", "Nearest_Topic", "Rows"]
 MOST_MISFITS = 2500
 SMALLEST_THEME = 10
-# A theme is new only if the fit, with the same share of it, would have had this many documents.
-# Rarer ones turn up in any batch that is large beside the training data.
-NOTICED_SIZE, NOTICED_SHARE = 50, 0.05
+# A theme is new only if the fit, with the same share of it, would have had this many documents,
+# or half as many if it is common. Rarer ones turn up in any batch that is large beside the fit.
+NOTICED_SIZE, COMMON_SHARE = 50, 0.05
 PRUNINGS = 2
 LEAST_RATIO = 1.1  # of the members' cosine distance to the landmarks and that to each other
 
@@ -44,7 +44,8 @@ def find_new_themes(
     # What is like a deleted topic is not new.
     misfits = np.flatnonzero((shortfalls > 0) & (landmarks.leaves[closest] > 0))
     misfits = np.sort(misfits[np.argsort(-shortfalls[misfits], kind="stable")[:MOST_MISFITS]])
-    least = max(SMALLEST_THEME, len(read) * min(NOTICED_SIZE / len(topics.labels), NOTICED_SHARE))
+    noticed = NOTICED_SIZE / len(topics.labels)
+    least = max(SMALLEST_THEME, len(read) * float(np.clip(COMMON_SHARE, noticed / 2, noticed)))
     floor = float(np.median(landmarks.floors))
     themes, scores = _cluster_misfits(points[misfits], similarities[misfits], least, floor, device)
     members, themes, scores = (column[themes >= 0] for column in (misfits, themes, scores))

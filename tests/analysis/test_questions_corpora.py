@@ -48,6 +48,14 @@ def test_an_update_shows_the_crash_of_october_1987(seed):
     assert max(shares.values()) > 0.8
 
 
+@pytest.mark.parametrize("name", ["banking77", "agnews_test", "20ng"])
+def test_a_small_fit_sees_no_new_theme_in_a_larger_batch(name):
+    _, docs, embeddings = read(name)
+    training, *batches = np.random.default_rng(2).permutation(len(docs))[:7500].reshape(15, 500)
+    model = BERTopic(verbose=False).fit(docs[training[:200]], embeddings[training[:200]])
+    assert all(model.drift(docs[rows], embeddings[rows]).new_themes.empty for rows in batches)
+
+
 @pytest.mark.parametrize(
     ("name", "unseen", "least_power"),
     [("banking77", 10, 0.9), ("stackoverflow", 4, 0), ("20ng", 4, 0), ("zh_thucnews_titles", 2, 0)],

@@ -106,6 +106,14 @@ def test_corrections_follow_later_edits(model):
     assert assigned(model, [row]) == [5]
 
 
+def test_a_correction_survives_a_split_by_documents():
+    model = fit(DOCS, EMBEDDINGS, y=np.maximum(LABELS, 2))
+    rows = [np.argmax(theme == LABELS) for theme in (3, 4, 5)]
+    model.move_documents(DOCS, rows, 2, embeddings=EMBEDDINGS)
+    model.split_topic(2, 3, docs=DOCS, embeddings=EMBEDDINGS)
+    assert assigned(model, rows).tolist() == [model.topics_[row] for row in rows]
+
+
 def test_corrections_on_every_device(fitted, device):
     topics = copy.copy(fitted.result_)
     vars(topics)["leaf_of_row"] = leaves = np.roll(topics.leaf_of_row, 1)
@@ -168,6 +176,37 @@ def test_named_groups_outlast_edits_saves_and_a_refit(model, tmp_path):
     assert list_groups(model) == {"Cards": [3, 5, parts[1]], "Credit": [4]}
     model.delete_topics([4])
     assert list(list_groups(model)) == ["Cards"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_sequence_keeps_ids_names_and_corrections(model, tmp_path, seed):
+    rng, corrected = np.random.default_rng(seed), set()
+    model.group_topics({"First": [0]})
+    model.set_topic_labels({0: "Kept"})
+    for step in range(14):
+        before, others = np.array(model.topics_), [t for t in model.topic_sizes_ if t > 0]
+        one, other = rng.permutation(others + [0] * (2 - len(others)))[:2].tolist()
+        kind = rng.choice(["split", "move", "move", "group", "merge", "save"])
+        is_touched = before == (other if kind == "merge" else one)
+        if kind == "split" and is_touched.sum() > 10:
+            model.split_topic(one, int(rng.integers(2, 5)), docs=DOCS, embeddings=EMBEDDINGS)
+        elif kind == "move":
+            rows = rng.choice(len(DOCS), rng.integers(3, 8), replace=False)
+            topic = [one, -1, None][rng.integers(3)]
+            topic = model.move_documents(DOCS, rows, topic, embeddings=EMBEDDINGS)
+            is_touched = np.isin(np.arange(len(DOCS)), rows)
+            corrected |= set(rows[before[rows] != topic].tolist())
+        elif kind == "group" and other:
+            model.group_topics({f"Group {step % 3}": [one, other]})
+        elif kind == "merge" and other:
+            model.merge_topics(None, [one, other])
+        elif kind == "save":
+            model = reload(model, tmp_path)
+        after = np.array(model.topics_)
+        assert (after == before)[~is_touched].all() and model.result_.custom_names == {0: "Kept"}
+        assert model.group_labels_[model.topic_groups_[0]] == "First"
+        assert (assigned(model) == after)[list(corrected)].all()
+        assert_consistent(model, DOCS)
 
 
 @pytest.mark.parametrize(

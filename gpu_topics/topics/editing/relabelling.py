@@ -18,6 +18,7 @@ from gpu_topics.runtime.arrays import (
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts
 from gpu_topics.topics.assembly import best_examples, count_by_leaf, measure_leaves
+from gpu_topics.topics.editing.corrections import SAME_TEXT
 from gpu_topics.topics.editing.leaves import (
     find_majorities,
     landmarks_of,
@@ -119,10 +120,12 @@ def relocate_leaves(topics: Topics, corpus: Corpus, source: VectorSource, device
     if old.floors.max() < -1:  # the model assigns every document
         landmarks = remove_floors(landmarks)
     edited = old.take((old.leaves == 0) | old.is_moved)
-    if len(edited.leaves):  # they stay for as long as their documents do
+    if len(edited.leaves):  # a correction follows its document; a deletion lasts while it holds
         queries = device.asarray(edited.vectors, device.vector_dtype)
-        closest = device.to_host(nearest(queries, vectors, 1, device)[0])[:, 0]
-        landmarks = landmarks.join(edited.take(leaves[closest] == edited.leaves))
+        closest, cosines = (device.to_host(a)[:, 0] for a in nearest(queries, vectors, 1, device))
+        homes = np.where(edited.is_moved & (cosines > SAME_TEXT), leaves[closest], edited.leaves)
+        is_kept = edited.is_moved | (leaves[closest] == 0)
+        landmarks = landmarks.join(edited._replace(leaves=homes).take(is_kept))
     geometry = measure_leaves(vectors, leaves, topics.topic_of_leaf, device)
     texts = sample[geometry.example_texts]
     examples = Examples(corpus.first_row[texts], geometry.example_scores, corpus.texts.take(texts))
