@@ -70,7 +70,8 @@ def push_folder(
     if has_card and "README.md" not in earlier:
         files["README.md"] = CARD.format(repository=repository).encode()
     stale = [name for name in earlier if STORED_NAME.fullmatch(name) and name not in files]
-    changes = [*map(CommitOperationDelete, stale), *map(CommitOperationAdd, files, files.values())]
+    changes: list[Any] = [CommitOperationDelete(name) for name in stale]
+    changes += [CommitOperationAdd(name, content) for name, content in files.items()]
     with warnings.catch_warnings():  # it takes any Parquet file for a misplaced data set
         warnings.filterwarnings("ignore", ".*about to commit a data file")
         return api.create_commit(repository, changes, revision=revision, **commit).commit_url

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from gpu_topics.representation.step import Context, Descriptions, Step
 from gpu_topics.runtime.arguments import check_share
 
-TASK = "zero-shot-classification"
+TASK: Final = "zero-shot-classification"
 
 
 @dataclass

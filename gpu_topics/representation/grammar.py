@@ -88,7 +88,8 @@ class PartOfSpeech(Step):
 def _choose_texts(texts: pa.Array, words: Words) -> list[str]:
     """The first few that have each of the words."""
     texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT)
-    lowered, rows = pc.utf8_lower(texts), set()
+    lowered = pc.utf8_lower(texts)
+    rows: set[int] = set()
     for word, _ in words:
         rows.update(np.flatnonzero(pc.match_substring(lowered, word.lower()))[:TEXTS_PER_WORD])
     return texts.take(np.array(sorted(rows), np.int64)).to_pylist()

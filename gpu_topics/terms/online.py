@@ -22,6 +22,8 @@ class OnlineCountVectorizer(CountVectorizer):
         ...     model.partial_fit(batch)
     """
 
+    vocabulary_: dict[str, int]
+
     def __init__(
         self, decay: float | None = None, delete_min_df: float | None = None, **kwargs: Any
     ) -> None:
@@ -33,7 +35,7 @@ class OnlineCountVectorizer(CountVectorizer):
         """Adds the new terms of these documents to `vocabulary_`, and returns this object."""
         if not hasattr(self, "vocabulary_"):
             return self.fit(raw_documents)
-        known: dict[str, int] = self.vocabulary_
+        known = self.vocabulary_
         new = sorted(set().union(*map(self.build_analyzer(), raw_documents)) - known.keys())
         self.vocabulary_ = known | {term: len(known) + at for at, term in enumerate(new)}
         return self

@@ -115,7 +115,7 @@ def test_a_refit_uses_an_objects_current_weights(tmp_path):
 def test_a_saved_model_keeps_its_precision_prompt_and_width(tmp_path, used):
     folder = save_tiny_encoder(tmp_path / "encoder", width=128)
     model = fit(folder, prompt="query: ", truncate_dim=48)
-    assert model.encoder_provenance_[2:] == ("int8", "query: ")
+    assert model.encoder_provenance_[2:4] == ("int8", "query: ")
     assert_same_answers(reload(model, tmp_path), model)
     assert used[-2:] == [(model.encoder_provenance_, 48)] * 2
     reload(model, tmp_path, precision="fp32").transform(DOCS)
@@ -141,7 +141,7 @@ def test_version_1_and_ready_embeddings_stay_in_floats_with_no_task_prompt(tmp_p
     old.set_params(embedding_model=folder, truncate_dim=old.topic_embeddings_.shape[1])
     old.transform(DOCS)
     floats = "bf16" if Device().compute_dtype().itemsize == 2 else "fp32"
-    assert {provenance[2:] for provenance, _ in used} == {(floats, "")}
+    assert {provenance[2:4] for provenance, _ in used} == {(floats, "")}
 
 
 def test_a_file_cannot_allow_remote_code(tmp_path, monkeypatch):
@@ -167,7 +167,7 @@ def test_the_command_line_takes_the_encoders_options(tmp_path, monkeypatch, caps
     np.testing.assert_allclose(np.load("docs.npy"), expected, atol=1e-5)
 
     assert not main(["fit", "docs.txt", "--out", "run", "--no-work-dir", *options])
-    assert gpu_topics.load("run/model").encoder_provenance_[2:] == ("fp32", "q: ")
+    assert gpu_topics.load("run/model").encoder_provenance_[2:4] == ("fp32", "q: ")
     shutil.copytree(folder, "backup")
     save_tiny_encoder(folder, seed=1)
     apply = ["transform", "run", "docs.txt", "--out", "again.csv"]

@@ -222,6 +222,13 @@ def test_the_vectorizer_has_the_columns_of_the_weights(arguments):
     assert analyze("orbit oven goal")[:3] == ["orbit", "oven", "goal"]
 
 
+def test_handing_back_the_default_vectorizer_changes_nothing():
+    model = fit()
+    model.update_topics(DOCS, n_gram_range=(1, 2), vectorizer_model=model.vectorizer_model)
+    assert model.get_params()["vectorizer_model"] is None
+    assert np.array_equal(model.vocabulary_, fit(n_gram_range=(1, 2)).vocabulary_)
+
+
 def test_the_mapper_follows_edits():
     model = fit()
     first = model.topics_

@@ -13,6 +13,7 @@ from gpu_topics.corpus import Corpus, build_corpus, check_corpus, check_rows
 from gpu_topics.models import plugins
 from gpu_topics.models.bertopic.embedder import Embedder
 from gpu_topics.models.bertopic.state import FittedBertopic, History
+from gpu_topics.models.stages import DefaultStage
 from gpu_topics.models.state import FitMemory
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
@@ -40,6 +41,7 @@ def choose_counter(
 
     Also returns `given`, with a copy of the model's vectorizer if that needs another range.
     """
+    given = {name: value for name, value in given.items() if not isinstance(value, DefaultStage)}
     n_gram_range, vectorizer = given.get("n_gram_range"), given.get("vectorizer_model")
     entries = {name: given[name] for name in ("extra_stop_words", "keep_words") if name in given}
     settings = replace(counter.settings, **entries)
