@@ -43,28 +43,24 @@ def count_terms(
     texts: pa.LargeStringArray,
     settings: TermSettings,
     *,
-    chunks: Chunks | None = None,
     copies: np.ndarray | None = None,
 ) -> TermCounts:
     """Learns a vocabulary, which may be empty, and counts its terms in each text.
 
     Args:
-        chunks: `split_chunks(texts)`, if the caller has it already.
         copies: How many documents each text stands for. They count towards `min_df`, `max_df`
             and `max_features`; a row of the matrix is still that of one copy.
     """
-    return _learn_terms(_list_uses(texts, settings, chunks), settings, copies)
+    return _learn_terms(_list_uses(texts, settings), settings, copies)
 
 
 def count_known_terms(
     texts: pa.LargeStringArray,
     settings: TermSettings,
     vocabulary: pa.LargeStringArray,
-    *,
-    chunks: Chunks | None = None,
 ) -> csr_matrix:
     """Counts the terms of a fitted vocabulary, or of any part of it, whatever the batch."""
-    return _count_known(_list_uses(texts, settings, chunks), settings, vocabulary)
+    return _count_known(_list_uses(texts, settings), settings, vocabulary)
 
 
 def count_known_words(
@@ -106,8 +102,8 @@ def merge_counts(
     return _learn_terms(uses, settings, copies)
 
 
-def _list_uses(texts: Strings, settings: TermSettings, chunks: Chunks | None) -> _Uses:
-    words = split_clauses(texts, settings, chunks)
+def _list_uses(texts: Strings, settings: TermSettings) -> _Uses:
+    words = split_clauses(texts, settings)
     uses = _ngrams(words, settings)
     if not settings.count_wordless:
         return uses

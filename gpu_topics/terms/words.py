@@ -69,18 +69,18 @@ class _Tokens(NamedTuple):
         return self._replace(sequences=sequences, roles=roles)
 
 
-def split_words(texts: Strings, settings: TermSettings, *, chunks: Chunks | None = None) -> Chunks:
+def split_words(texts: Strings, settings: TermSettings) -> Chunks:
     """Each text's words in order, without stop words and before their forms are folded.
 
     Text `d` has the words `distinct[ids[offsets[d]:offsets[d + 1]]]`. A kept phrase is one word,
     and so is a word with its negation.
     """
-    return split_clauses(texts, settings, chunks).sequences
+    return split_clauses(texts, settings).sequences
 
 
-def split_clauses(texts: Strings, settings: TermSettings, chunks: Chunks | None) -> Words:
+def split_clauses(texts: Strings, settings: TermSettings) -> Words:
     """`split_words`, and the clauses too if n-grams have to stay within them."""
-    chunks = _prepare_chunks(texts, settings, chunks)
+    chunks = _prepare_chunks(texts, settings)
     plain = len(chunks.distinct)
     if settings.has_current_rules:
         places, names = find_names(chunks, settings)
@@ -125,11 +125,11 @@ def widen_pattern(pattern: str) -> str:
     return f"[{UNSPACED}]+|{pattern.removeprefix('(?u)')}"
 
 
-def _prepare_chunks(texts: Strings, settings: TermSettings, chunks: Chunks | None) -> Chunks:
+def _prepare_chunks(texts: Strings, settings: TermSettings) -> Chunks:
     pattern = settings.token_pattern
     if pattern is not None and not WITHIN_CHUNKS.fullmatch(pattern):
         return Chunks(texts, np.arange(len(texts), dtype=np.int32), np.arange(len(texts) + 1))
-    chunks = split_chunks(texts) if chunks is None else chunks
+    chunks = split_chunks(texts)
     if pattern is not None:
         return chunks
     spaced = cut_out_entries(chunks.distinct, settings)
@@ -161,7 +161,7 @@ def _find_kept_chunks(
 
 
 def _split_entries(entries: Strings, settings: TermSettings) -> Chunks:
-    chunks = _prepare_chunks(entries, settings, None)
+    chunks = _prepare_chunks(entries, settings)
     return compose(chunks, _tokenize(chunks.distinct, settings, True))
 
 

@@ -315,7 +315,9 @@ def test_tasks_keep_to_a_gpus_rules(cuda, monkeypatch):
     assert sums.matrix[: rule[1]].sum() == 2 * prepared.counts.matrix.sum()
 
 
-@pytest.mark.parametrize("given", ["parts --devices all", "all.csv --scheduler ours"])
+@pytest.mark.parametrize(
+    "given", ["parts --devices all", "all.csv --scheduler tcp://127.0.0.1:8786"]
+)
 def test_the_command_line_keeps_rows_in_order(client, given, tmp_path, monkeypatch):
     from gpu_topics.cli import jobs, main
 

@@ -281,3 +281,14 @@ def test_a_launch_takes_only_what_cupy_passes_on_rightly(cuda):
     for argument in (1, 1.0, np.ones(4), cuda.xp.ones(4)[::2]):
         with pytest.raises(TypeError, match="contiguous device array or a NumPy scalar"):
             launch(1, 32, argument)
+
+
+@needs_cupy
+def test_work_leaves_a_stream_of_the_callers(monkeypatch):
+    theirs = mock.Mock(ptr=7)
+    with simulated_cuda() as device:
+        monkeypatch.setattr(device.xp.cuda, "get_current_stream", lambda: theirs)
+        monkeypatch.setattr(device.xp.cuda, "Stream", mock.MagicMock())
+        with device.active():
+            theirs.synchronize.assert_called_once()
+            device.xp.cuda.Stream.null.__enter__.assert_called_once()

@@ -61,6 +61,8 @@ cuda = Mirror(
     memory=memory,
     compiler=real_cupy.cuda.compiler,
     nvrtc=Mirror(real_cupy.cuda.nvrtc, getVersion=lambda: (13, 0)),
+    get_current_stream=lambda device_id=-1: real_cupy.cuda.Stream.null,
+    Stream=real_cupy.cuda.Stream,
     get_allocator=real_cupy.cuda.get_allocator,
     set_allocator=real_cupy.cuda.set_allocator,
 )

@@ -98,7 +98,7 @@ def test_copies_count_like_repeated_rows(settings):
     texts = as_texts(random_docs(3))
     copies = np.random.default_rng(0).integers(1, 5, len(texts))
     rows = np.repeat(np.arange(len(texts)), copies)
-    weighted = count_terms(texts, settings, copies=copies, chunks=chunks.split_chunks(texts))
+    weighted = count_terms(texts, settings, copies=copies)
     repeated = count_terms(texts.take(rows), settings)
     assert weighted.vocabulary == repeated.vocabulary
     assert_same(weighted.matrix[rows], repeated.matrix)

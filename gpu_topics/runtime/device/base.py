@@ -4,8 +4,9 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import psutil
@@ -56,12 +57,30 @@ class Device:
     largest_batch_bytes = 64 << 20  # larger batches only fall out of the cache
 
     def __init__(self, max_memory: int | None = None) -> None:
-        wanted = max_memory or int(self.total_memory() * BUDGET_SHARE)
-        free, self.memory_budget = self.free_memory(), wanted
+        self._max_memory = max_memory
+
+    def fix_budget(self) -> Self:
+        """Reads the free memory now, before our own arrays take some."""
+        self.memory_budget = self._budgets[0]
+        return self
+
+    @cached_property
+    def memory_budget(self) -> int:
+        return self._budgets[0]
+
+    @property
+    def is_crowded(self) -> bool:
+        return self._budgets[0] < self._budgets[1]
+
+    @cached_property
+    def _budgets(self) -> tuple[int, int]:
+        """The granted and the wanted one. Read at first use, since most host helpers need none."""
+        budget = wanted = self._max_memory or int(self.total_memory() * BUDGET_SHARE)
+        free = self.free_memory()
         # In coarse steps, so that runs on an equally busy machine get the same batches.
-        while self.memory_budget > max(1, FREE_SHARE * free):
-            self.memory_budget = self.memory_budget * 7 // 8
-        self.is_crowded = self.memory_budget < wanted
+        while budget > max(1, FREE_SHARE * free):
+            budget = budget * 7 // 8
+        return budget, wanted
 
     def total_memory(self) -> int:
         allowance = container_allowance()

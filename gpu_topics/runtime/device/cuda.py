@@ -45,6 +45,7 @@ class CudaDevice(Device):
         self.sparse = cupyx.scipy.sparse
         self.properties = cupy.cuda.runtime.getDeviceProperties(index)
         super().__init__(max_memory)
+        self.fix_budget()
 
     def total_memory(self) -> int:
         return self.properties["totalGlobalMem"]
@@ -196,8 +197,21 @@ class CudaDevice(Device):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with self.xp.cuda.Device(self.index), self._active_in_torch(), quick_compilation(self.xp):
+        with (
+            self.xp.cuda.Device(self.index),
+            self._active_in_torch(),
+            self._on_default_stream(),
+            quick_compilation(self.xp),
+        ):
             yield
+
+    def _on_default_stream(self) -> AbstractContextManager[Any]:
+        """torch works there, and would not wait for kernels on a CuPy stream of the caller's."""
+        stream = self.xp.cuda.get_current_stream()
+        if not stream.ptr:
+            return nullcontext()
+        stream.synchronize()  # the caller's arrays may still be in the making
+        return self.xp.cuda.Stream.null
 
     def _active_in_torch(self) -> AbstractContextManager[Any]:
         """torch remembers a current device of its own, and DLPack refuses tensors on another."""

@@ -21,7 +21,7 @@ def select_device(name: str | Device = "auto", max_memory: int | str | None = No
         return name
     budget = parse_bytes(max_memory)
     if name == "cpu":
-        return Device(budget)
+        return Device(budget).fix_budget()
     if not re.fullmatch(r"auto|cuda(:\d+)?", str(name)):
         raise ArgumentError(
             "device", f'must be "auto", "cpu", "cuda" or like "cuda:1", not {name!r}'
@@ -37,7 +37,7 @@ def select_device(name: str | Device = "auto", max_memory: int | str | None = No
             ) from None
         if has_driver() or cuda_problem(index) is None:
             _warn_once(f"This machine has an NVIDIA driver, but the CPU is used: {problem}.")
-    return Device(budget)
+    return Device(budget).fix_budget()
 
 
 def open_gpu(index: int, budget: int | None = None, *, check_again: bool = False) -> CudaDevice:
