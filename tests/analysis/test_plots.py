@@ -58,7 +58,7 @@ def test_every_figure_shows_an_edited_name(count):
 def test_a_count_model_has_every_figure():
     model = LSA(4, device="cpu", verbose=False).fit(DOCS)
     for name, figure in every_figure(model, DOCS).items():
-        assert model.titles_[0] in figure.to_json(), name
+        assert model.titles_[0][:20] in figure.to_json(), name  # a narrow chart cuts the end
 
 
 def test_names_can_be_titles_or_an_aspect(model):

@@ -332,7 +332,8 @@ def test_raw_text_is_embedded_fitted_and_transformed(run, monkeypatch):
     assert (rows[1][0], rows[2][:2]) == (f"'{texts[0]}", ["", "-1"])
     run("transform out lines.txt --out again.csv")
     assert np.mean(np.equal(topics_of("again.csv"), topics_of("out/documents.csv"))) > 0.95
-    assert "not be comparable" in run("transform out lines.txt --embedding-model other", 1).err
+    other = save_tiny_encoder("other", seed=1)
+    assert "is not the model" in run(f"transform out lines.txt --embedding-model {other}", 1).err
 
 
 @pytest.mark.parametrize("model", ["lda", "plsa", "lsa"])

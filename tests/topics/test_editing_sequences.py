@@ -55,6 +55,8 @@ def test_everything_agrees_after_any_edits(fitted, other, seed, tmp_path):
             model, added = BERTopic.merge_models([model, other[0]]), other[1]
         else:
             table = model.get_topic_info()
+            # A save holds no text of an outlier.
+            table["Representative_Docs"] = table["Representative_Docs"] * (table["Topic"] >= 0)
             model.save(tmp_path / "model")
             model = load(tmp_path / "model")
             assert model.get_topic_info().equals(table)
