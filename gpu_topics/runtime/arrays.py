@@ -81,7 +81,7 @@ def group_vector_sums(
         points: The rows of `vectors` that `groups` speaks of; all of them by default.
     """
     xp = device.xp
-    order = xp.argsort(groups, kind="stable")
+    order = device.sort_groups(groups, group_count)
     starts = group_starts(groups[order], group_count, device)
     members = (order if points is None else points[order])[int(starts[0]) :].astype(np.int32)
     parts = (xp.ones(len(members), np.float32), members, (starts - starts[0]).astype(np.int32))

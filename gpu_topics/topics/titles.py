@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from gpu_topics.corpus import Corpus
 from gpu_topics.runtime.arrays import membership, owners, top_in_group
 from gpu_topics.runtime.progress import log
+from gpu_topics.runtime.threads import map_threads
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.phrases.choice import PLACES, join_phrases, rank_titles
 from gpu_topics.topics.phrases.collecting import collect_phrases
@@ -76,7 +77,8 @@ def prune_phrases(topics: Topics) -> Topics:
         *((labels, PHRASES_PER_TOPIC) for labels in _list_levels(topics)),
     ]
     words = phrases.list_words()
-    lists = (shortlist_phrases(phrases, words, _make_nodes(topics, a), n) for a, n in levels)
+    nodes = [(_make_nodes(topics, labels), count) for labels, count in levels]
+    lists = map_threads(lambda level: shortlist_phrases(phrases, words, *level), nodes)
     kept = np.setdiff1d(np.concatenate([found.phrases.ravel() for found in lists]), -1)
     return replace(topics, phrases=phrases.take(kept))
 

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -138,20 +137,32 @@ class Device:
 
     def sparse_dense(self, matrix: Sparse, dense: Array) -> Array:
         """CSR @ dense in float32, with the same rounding on every run."""
+        from gpu_topics.runtime.device.products import multiply_sparse  # numba is slow to import
+
         dense = np.ascontiguousarray(dense, np.float32)
-        parts = _split_rows(matrix, matrix.nnz * dense[:1].size)
-        return np.concatenate(map_threads(lambda part: part @ dense, parts))
+        return multiply_sparse(matrix, dense, _count_threads(matrix.nnz * dense.shape[1]))
 
     def row_products(self, left: Array, left_rows: Array, right: Array, right_rows: Array) -> Array:
         """The float32 inner product of each pair of rows. No row's number may be negative."""
-        return np.vecdot(left[left_rows], right[right_rows], dtype=np.float32)
+        from gpu_topics.runtime.device.products import multiply_pairs
+
+        if not all(side.dtype == np.float32 and side.flags.c_contiguous for side in (left, right)):
+            return np.vecdot(left[left_rows], right[right_rows], dtype=np.float32)
+        return multiply_pairs(left, left_rows.astype(np.intp), right, right_rows.astype(np.intp))
+
+    def sort_groups(self, groups: Array, group_count: int) -> Array:
+        """The stable order of labels from -1 on. NumPy has a radix sort only for 16 bits."""
+        return np.argsort(
+            groups.astype(np.int16) if group_count < 1 << 15 else groups, kind="stable"
+        )
 
     def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
         """Adds up the rows of each group, leaving out group -1. Columns come in any order."""
         from gpu_topics.runtime.device.sums import add_up_rows  # numba is slow to import
 
         width, threads = matrix.shape[1], _count_threads(len(matrix.data))
-        parts = add_up_rows(*matrix[:3], width, groups, group_count, threads)
+        rows = self.sort_groups(groups, group_count)
+        parts = add_up_rows(*matrix[:3], width, groups, rows, group_count, threads)
         return IntegerCsr(*parts, (group_count, width))
 
     def active(self) -> AbstractContextManager[Any]:
@@ -168,15 +179,6 @@ def batches(count: int, step: int) -> Iterator[slice]:
 
 def _count_threads(work: int) -> int:
     return max(1, min(thread_count(), work // WORK_PER_THREAD))
-
-
-def _split_rows(matrix: Sparse, work: int) -> list[Sparse]:
-    """A run of rows for each thread, with about as many entries. SciPy's products free the GIL."""
-    threads = _count_threads(work)
-    if threads == 1:
-        return [matrix]
-    cuts = np.searchsorted(matrix.indptr, np.arange(1, threads) * matrix.nnz // threads)
-    return [matrix[start:stop] for start, stop in pairwise([0, *cuts, matrix.shape[0]])]
 
 
 def is_tensor(values: Any) -> bool:

@@ -128,6 +128,9 @@ class CudaDevice(Device):
         )
         return products
 
+    def sort_groups(self, groups: Array, group_count: int) -> Array:
+        return self.xp.argsort(groups, kind="stable")
+
     def sum_rows(self, matrix: IntegerCsr, groups: Array, group_count: int) -> IntegerCsr:
         # By sorting (group, column) keys: the workspace of sparse @ sparse can dwarf its result.
         # Entries come group by group, so a batch's sums are final but for the groups at its ends.

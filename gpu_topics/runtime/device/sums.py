@@ -14,11 +14,11 @@ def add_up_rows(
     indptr: np.ndarray,
     width: int,
     groups: np.ndarray,
+    rows: np.ndarray,
     group_count: int,
     threads: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The data, indices and indptr of each group's sum, without zeros."""
-    rows = np.argsort(groups, kind="stable")
+    """The data, indices and indptr of each group's sum, without zeros. `rows` sorts `groups`."""
     starts = np.searchsorted(groups[rows], np.arange(group_count + 1))
     indptr, dtype = indptr.astype(np.int64), np.float64 if data.dtype.kind == "f" else np.int64
     entries = np.append(0, np.cumsum(np.diff(indptr)[rows]))[starts]  # before each group
