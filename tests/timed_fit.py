@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_topics.runtime.arrays import batches, normalized
+from gpu_topics.runtime.arrays import batches, normalize_vectors
 from gpu_topics.runtime.device import select_device
 from gpu_topics.runtime.device.proof import list_kernels
 from gpu_topics.runtime.device.selection import open_gpu
@@ -140,7 +140,7 @@ def graph(count=6_000_000):
     vectors, parts = xp.empty((count, WIDTH), np.float16), list(batches(count, 200_000))
     for part in parts:
         local = random.standard_normal((part.stop - part.start, len(axes)), dtype=np.float32)
-        vectors[part] = normalized(local @ axes, gpu)
+        vectors[part] = normalize_vectors(local @ axes, gpu)
     start = time.perf_counter()
     indices = knn_graph(vectors, K, method="nn_descent", device=gpu).indices
     gpu.end_stage()

@@ -9,7 +9,12 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import offsets_of, row_blocks
-from gpu_topics.runtime.arrays import SUM_BYTES_PER_ENTRY, group_totals, owners, top_in_group
+from gpu_topics.runtime.arrays import (
+    SUM_BYTES_PER_ENTRY,
+    find_entry_rows,
+    group_totals,
+    top_in_group,
+)
 from gpu_topics.runtime.device import Array, Device, IntegerCsr
 from gpu_topics.topics.result import Topics
 from gpu_topics.topics.words.choice import WordSettings, term_factors, top_entries
@@ -34,7 +39,7 @@ class _Overall(NamedTuple):
     best_terms: Array  # padded with -1; the last row serves outliers where the fit had none
 
 
-def breakdown(
+def break_down_topics(
     topics: Topics,
     documents: Documents,
     groups: csr_matrix,
@@ -109,7 +114,7 @@ def top_terms(weights: csr_matrix, device: Device) -> np.ndarray:
 
 
 def _shares(weights: Array, indptr: Array, device: Device) -> Array:
-    rows = owners(indptr, device)
+    rows = find_entry_rows(indptr, device)
     scaled = weights * (UNIT / max(float(weights.max()), 1e-30)) if len(weights) else weights
     totals = group_totals(scaled, rows, len(indptr) - 1, device)
     return (scaled * (UNIT / device.xp.maximum(totals, 1))[rows]).astype(np.int64)
@@ -117,7 +122,10 @@ def _shares(weights: Array, indptr: Array, device: Device) -> Array:
 
 def _overall(weights: csr_matrix, device: Device) -> _Overall:
     weights = weights.maximum(0).sorted_indices()
-    keys = owners(weights.indptr, Device()).astype(np.int64) * weights.shape[1] + weights.indices
+    keys = (
+        find_entry_rows(weights.indptr, Device()).astype(np.int64) * weights.shape[1]
+        + weights.indices
+    )
     shares = _shares(weights.data.astype(np.float64), weights.indptr, Device())
     best = np.vstack([top_terms(weights, device), np.full(WORDS, -1)])
     columns = np.append(keys, np.prod(weights.shape)), np.append(shares, 0), best
@@ -143,7 +151,7 @@ def _best_terms(
         traces = IntegerCsr(xp.ones_like(places), terms.ravel()[places], starts, shares.shape)
         parts.append((traces, cells))
     sums = _add_rows(parts, count, device)
-    rows = owners(sums.indptr, device)
+    rows = find_entry_rows(sums.indptr, device)
     scores = sums.data / device.asarray(1.0 + np.roll(is_followed, 1))[rows]
     if overall is not None:
         keys = topics[rows] * width + sums.indices

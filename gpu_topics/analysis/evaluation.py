@@ -13,7 +13,7 @@ from gpu_topics.runtime.arrays import group_totals
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.terms import TermSettings, find_terms
 from gpu_topics.topics.result import Topics, is_name
-from gpu_topics.topics.words.choice import spell, top_entries
+from gpu_topics.topics.words.choice import spell_entries, top_entries
 
 TOP_WORDS = 10
 WINDOW = 10
@@ -27,7 +27,7 @@ def evaluate(
     """`labels` has a class from 0 up for each training document, or -1 to leave it out."""
     described = [topics.words[topic] for topic in topics.ids.tolist()]
     if any(map(is_name, described)):  # a language model's names have replaced the words
-        described = spell(
+        described = spell_entries(
             topics.vocabulary, topics.weights, top_entries(topics.weights, TOP_WORDS, device)
         )
     lists = [[word for word, _ in pairs[:TOP_WORDS]] for pairs in described[-topics.count :]]

@@ -8,7 +8,7 @@ from gpu_topics.analysis.breakdown import join_terms, top_terms
 from gpu_topics.clustering.discovery import DiscoverySettings, discover
 from gpu_topics.clustering.landmarks.rule import nearest_landmarks
 from gpu_topics.corpus import build_corpus
-from gpu_topics.runtime.arrays import membership, normalized, top_in_group
+from gpu_topics.runtime.arrays import make_membership, normalize_vectors, top_in_group
 from gpu_topics.runtime.device import Device, select_engine
 from gpu_topics.runtime.progress import StageTimer, verbosity
 from gpu_topics.terms.counter import TermCounter
@@ -58,7 +58,7 @@ def find_new_themes(
     classes = count + np.unique(known, return_inverse=True)[1]
     classes[members] = themes
     terms = counter.learn(corpus.texts.take(read))
-    counts = (membership(classes, classes.max() + 1) @ terms.matrix).sorted_indices()
+    counts = (make_membership(classes, classes.max() + 1) @ terms.matrix).sorted_indices()
     totals, weights = np.ravel(counts.sum(axis=1)), counts.astype(np.float32)
     weights.data = term_weights(counts, totals, inverse_frequencies(counts, totals, host), host)
     sizes = np.bincount(themes, corpus.copies[read[members]]).astype(np.int64)
@@ -91,8 +91,8 @@ def _cluster_misfits(
     leaves, points = found.assignment.leaves, points.astype(np.float32)
     is_member = leaves > 0
     for _ in range(PRUNINGS):  # a cluster draws in stray points, which blur its centre
-        sums = membership(np.where(is_member, leaves, -1), len(found.topic_of_leaf)) @ points
-        to_others = np.vecdot(points, normalized(sums[leaves] - points, Device()))
+        sums = make_membership(np.where(is_member, leaves, -1), len(found.topic_of_leaf)) @ points
+        to_others = np.vecdot(points, normalize_vectors(sums[leaves] - points, Device()))
         is_member &= to_others > to_landmarks
     sizes, own, known = (
         np.bincount(leaves, is_member * values)[leaves] for values in (1, to_others, to_landmarks)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import Chunks
-from gpu_topics.runtime.arrays import normalized, owners
+from gpu_topics.runtime.arrays import find_entry_rows, normalize_vectors
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.terms import count_known_words
 from gpu_topics.terms.counter import TermCounter
@@ -32,11 +32,11 @@ class ByEmbedding(NamedTuple):
     device: Device
 
     def of_texts(self, texts: pa.LargeStringArray) -> Similarities:
-        centers = normalized(self.device.asarray(self.topics.centers), self.device)
+        centers = normalize_vectors(self.device.asarray(self.topics.centers), self.device)
         return lambda rows: self.encode(texts[rows]).astype(np.float32) @ centers.T
 
     def of_words(self, words: Chunks, separator: str) -> Similarities:
-        return self.of_texts(_joined(words, separator))
+        return self.of_texts(_join_words(words, separator))
 
 
 class ByWords(NamedTuple):
@@ -50,7 +50,7 @@ class ByWords(NamedTuple):
 
     def of_words(self, words: Chunks, separator: str) -> Similarities:
         if self.counter.needs_vectorizer:
-            return self.of_texts(_joined(words, separator))
+            return self.of_texts(_join_words(words, separator))
         return self.of_counts(
             count_known_words(words, self.counter.settings, self.topics.vocabulary)
         )
@@ -85,12 +85,12 @@ def nearest_topics(
 
 
 def _unit_rows(pattern: csr_matrix, values: np.ndarray) -> csr_matrix:
-    rows = owners(pattern.indptr, Device())
+    rows = find_entry_rows(pattern.indptr, Device())
     lengths = np.sqrt(np.bincount(rows, values**2)).clip(min=1e-30)
     scaled = (values / lengths[rows]).astype(np.float32)
     return csr_matrix((scaled, pattern.indices, pattern.indptr), pattern.shape)
 
 
-def _joined(words: Chunks, separator: str) -> pa.LargeStringArray:
+def _join_words(words: Chunks, separator: str) -> pa.LargeStringArray:
     lists = pa.LargeListArray.from_arrays(words.offsets, words.distinct.take(words.ids))
     return pc.binary_join(lists, pa.scalar(separator, words.distinct.type))

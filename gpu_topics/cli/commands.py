@@ -22,7 +22,7 @@ from gpu_topics.cli.options import (
     ReportOptions,
     RunPath,
     TableOptions,
-    grouped,
+    expand_option_groups,
 )
 
 app = typer.Typer(
@@ -51,7 +51,7 @@ def gpu_topics_command(
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def fit(
     *,
     inputs: InputNames,
@@ -75,13 +75,13 @@ def fit(
         run.check_against(docs, model)
         with jobs.running(model, job, fitting.model == "bertopic" and embeddings is None):
             models.fit(model, docs)
-        found = run.write(model, docs, models.fitted_topics(model))
+        found = run.write(model, docs, models.get_fitted_topics(model))
     printing.summarize(model.result_)
     answers.summarize(found)
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def transform(
     *,
     model_path: ModelPath,
@@ -101,12 +101,12 @@ def transform(
 
     path = out and streaming.table_path(out, tables)
     with destinations.reserving(path, overwrite) if path else nullcontext():
-        model = models.saved_model(model_path, compute)
+        model = models.load_saved_model(model_path, compute)
         streaming.transform(model, inputs, reading, embeddings, tables, path)
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def update(
     *,
     model_path: ModelPath,
@@ -123,17 +123,17 @@ def update(
     from gpu_topics.cli import answers, documents, models, printing, runs
 
     with runs.open_run(out, tables, overwrite, model_path) as run:
-        model = models.saved_model(model_path, compute)
+        model = models.load_saved_model(model_path, compute)
         docs = documents.read(inputs, reading, embeddings, reporting, out)
         run.check_against(docs, model)
         new = models.update(model, docs)
-        found = run.write(model, docs, models.fitted_topics(model, last=len(docs.texts)))
+        found = run.write(model, docs, models.get_fitted_topics(model, last=len(docs.texts)))
     printing.say_what_is_new(model.result_, new)
     answers.summarize(found)
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def drift(
     *,
     model_path: ModelPath,
@@ -149,7 +149,7 @@ def drift(
     from gpu_topics.cli import documents, models
     from gpu_topics.cli.drift import DRIFTED, print_drift
 
-    model = models.saved_model(model_path, compute)
+    model = models.load_saved_model(model_path, compute)
     docs = documents.read(inputs, reading, embeddings, ReportOptions(), None)
     found = model.drift(docs.texts, docs.embeddings)
     print_drift(found, docs.texts, format)
@@ -159,7 +159,7 @@ def drift(
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def edit(
     *,
     model_path: ModelPath,
@@ -192,7 +192,7 @@ def topics(
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def report(
     *,
     model_path: ModelPath,
@@ -209,14 +209,14 @@ def report(
 
     path = out if out.suffix.lower() in (".html", ".htm") else out / runs.REPORT
     with destinations.reserving(path, overwrite):
-        model = models.saved_model(model_path, compute)
+        model = models.load_saved_model(model_path, compute)
         docs = documents.read(inputs, reading, embeddings, reporting, path)
         destinations.check_not_inputs([path], docs.paths)
         runs.write_report(model, docs, path)
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def embed(
     *,
     inputs: InputNames,
@@ -243,7 +243,7 @@ def doctor() -> None:
 
 
 @app.command()
-@grouped
+@expand_option_groups
 def demo(
     *,
     out: Annotated[
@@ -261,5 +261,5 @@ def demo(
         docs = documents.docstrings()
         models.fit(model, docs)
         if run:
-            run.write(model, docs, models.fitted_topics(model))
+            run.write(model, docs, models.get_fitted_topics(model))
     printing.print_topics(model.result_)

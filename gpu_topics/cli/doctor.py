@@ -17,7 +17,7 @@ PACKAGES = ("numpy", "numba", "pyarrow", "torch", "sentence-transformers")
 
 def diagnose() -> Iterator[tuple[str, str]]:
     yield "Version", f"gpu_topics {gpu_topics.__version__}, Python {platform.python_version()}"
-    yield "Packages", ", ".join(map(_versioned, PACKAGES))
+    yield "Packages", ", ".join(map(_describe_package, PACKAGES))
     try:
         gpu = open_gpu(0, check_again=True)
     except DeviceError as problem:
@@ -34,7 +34,7 @@ def diagnose() -> Iterator[tuple[str, str]]:
     yield "Reruns", f"fit keeps embeddings in {default_work_dir()}, which is safe to delete"
 
 
-def _versioned(package: str) -> str:
+def _describe_package(package: str) -> str:
     try:
         return f"{package} {metadata.version(package)}"
     except metadata.PackageNotFoundError:

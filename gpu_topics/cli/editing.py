@@ -62,7 +62,7 @@ def edit_run(
 
 
 def _edit_model(saved: Path, table: Path, reading: ReadOptions) -> _Edit:
-    model = models.saved_model(saved, ComputeOptions())
+    model = models.load_saved_model(saved, ComputeOptions())
     topics = model.result_
     found = read_corrections(table, replace(reading, text_column="topic"), topics)
     model.set_topic_labels(found.titles)

@@ -43,7 +43,7 @@ def new_model(fitting: FitOptions, compute: ComputeOptions) -> Any:
     return kind(**_given(kind, compute, arguments))
 
 
-def saved_model(path: Path, compute: ComputeOptions) -> Any:
+def load_saved_model(path: Path, compute: ComputeOptions) -> Any:
     model = gpu_topics.load(model_folder(path), verbose=is_verbose())
     if not hasattr(model, "result_"):
         raise _has_no_topics(path)
@@ -103,7 +103,7 @@ def update(model: Any, docs: Documents) -> list[int]:
     return np.setdiff1d(model.result_.ids, [-1, *known]).tolist()
 
 
-def fitted_topics(model: Any, last: int = 0) -> Assigned:
+def get_fitted_topics(model: Any, last: int = 0) -> Assigned:
     """Those of the training documents, or of the last ones that were added."""
     return Assigned(model.result_.labels[-last:], model.result_.strength_of_row[-last:])
 

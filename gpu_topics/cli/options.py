@@ -200,7 +200,7 @@ def _read_value(name: str, value: Any) -> Any:
     return value
 
 
-def grouped(command: Callable[..., None]) -> Callable[..., None]:
+def expand_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Shows typer the fields of the command's dataclass parameters, and adds `--quiet`."""
     own = inspect.signature(command).parameters.values()
     groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}

@@ -52,7 +52,7 @@ def transform(
     inputs = Inputs(names, reading, keep=False, out=path)
     is_parquet = path is not None and path.suffix.lower() == ".parquet"
     check_columns(inputs.schema.names, options, is_parquet)
-    tables = _transformed(model, inputs, embeddings, options.column_prefix)
+    tables = _assign_tables(model, inputs, embeddings, options.column_prefix)
     if path is None:
         write_csv(tables, sys.stdout.buffer)
         return
@@ -62,7 +62,7 @@ def transform(
     log.info(f"Wrote {inputs.row_count:,} rows to {path}.")
 
 
-def _transformed(
+def _assign_tables(
     model: Any, inputs: Inputs, embeddings: Path | None, prefix: str
 ) -> Iterator[pa.Table]:
     done = 0

@@ -9,7 +9,7 @@ from scipy.sparse import block_diag, csr_matrix
 from gpu_topics.clustering.discovery import Discovery, DiscoverySettings, discover, from_labels
 from gpu_topics.clustering.landmarks import Assignment
 from gpu_topics.clustering.neighbors import nearest
-from gpu_topics.runtime.arrays import batches, group_vector_sums, normalized
+from gpu_topics.runtime.arrays import batches, group_vector_sums, normalize_vectors
 from gpu_topics.runtime.device import Array, Device, Engine
 from gpu_topics.runtime.errors import ArgumentError, InputError
 from gpu_topics.runtime.progress import StageTimer, log
@@ -163,11 +163,11 @@ def _draw_to_seeds(vectors: Array, seeds: Array, device: Device) -> Array:
     """Moves each document that is nearer to a seed than to the corpus's mean towards that seed."""
     xp = device.xp
     mean = group_vector_sums(vectors, xp.zeros(len(vectors), np.int32), 1, device)
-    targets = xp.concatenate([seeds, normalized(mean, device).astype(seeds.dtype)])
+    targets = xp.concatenate([seeds, normalize_vectors(mean, device).astype(seeds.dtype)])
     best = nearest(vectors, targets, 1, device)[0][:, 0]
     pulls = SEED_PULL * targets.astype(np.float32)
     pulls[-1] = 0
     drawn = xp.empty_like(vectors)
     for part in batches(len(vectors), device.rows_per_batch(16 * vectors.shape[1])):
-        drawn[part] = normalized(vectors[part] + pulls[best[part]], device)
+        drawn[part] = normalize_vectors(vectors[part] + pulls[best[part]], device)
     return drawn

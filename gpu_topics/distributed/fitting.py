@@ -109,7 +109,7 @@ class ClusterFit:
 
         shares = [submit(tasks.sample_within, sample, span) for span in corpus.spans]
         parts = [
-            submit(tasks.sampled_vectors, *pair) for pair in zip(prepared, shares, strict=True)
+            submit(tasks.take_sampled_vectors, *pair) for pair in zip(prepared, shares, strict=True)
         ]
         fitted = submit(tasks.fit, job, parts, sample, guided, chosen, self.setup.engine)
         del parts  # or the workers would hold the sample's vectors to the end
@@ -118,7 +118,13 @@ class ClusterFit:
         with timer("assign"):
             rule = submit(tasks.rule_of, fitted)
             assigned = [
-                submit(tasks.assign_piece, job, own, submit(tasks.known_leaves, fitted, part), rule)
+                submit(
+                    tasks.assign_piece,
+                    job,
+                    own,
+                    submit(tasks.take_known_leaves, fitted, part),
+                    rule,
+                )
                 for own, part in zip(prepared, shares, strict=True)
             ]
             leaves = [submit(itemgetter(0), result) for result in assigned]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts, TermSettings, merge_counts
 from gpu_topics.terms.counting import find_codes, select_terms
@@ -23,7 +23,7 @@ def piece_sums(
 def add_sums(parts: list[TermCounts], settings: TermSettings) -> TermCounts:
     stacked, vocabulary = merge_counts(parts, settings.unpruned())
     height = parts[0].matrix.shape[0]
-    adder = membership(np.tile(np.arange(height), len(parts)), height).astype(np.int64)
+    adder = make_membership(np.tile(np.arange(height), len(parts)), height).astype(np.int64)
     return TermCounts((adder @ stacked).sorted_indices(), vocabulary)
 
 

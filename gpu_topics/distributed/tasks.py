@@ -131,7 +131,7 @@ def sample_within(sample: Sample, span: slice) -> tuple[slice, np.ndarray]:
     return share, sample.positions[share] - span.start
 
 
-def sampled_vectors(prepared: Prepared, within: tuple[slice, np.ndarray]) -> np.ndarray:
+def take_sampled_vectors(prepared: Prepared, within: tuple[slice, np.ndarray]) -> np.ndarray:
     is_whole = len(within[1]) == len(prepared.vectors)
     return prepared.vectors if is_whole else prepared.vectors[within[1]]
 
@@ -173,7 +173,9 @@ def rule_of(fitted: Fitted) -> tuple[Landmarks, int]:
     return fitted.found.landmarks, len(fitted.found.topic_of_leaf)
 
 
-def known_leaves(fitted: Fitted, within: tuple[slice, np.ndarray]) -> tuple[np.ndarray, Assignment]:
+def take_known_leaves(
+    fitted: Fitted, within: tuple[slice, np.ndarray]
+) -> tuple[np.ndarray, Assignment]:
     return within[1], Assignment(*(column[within[0]].copy() for column in fitted.found.assignment))
 
 

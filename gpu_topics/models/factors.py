@@ -20,7 +20,7 @@ from gpu_topics.models.classic.training import Mixture
 from gpu_topics.models.counts import KnownTerms
 from gpu_topics.models.space import MapVectors
 from gpu_topics.models.state import FittedTopics
-from gpu_topics.runtime.arrays import normalized
+from gpu_topics.runtime.arrays import normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.words.choice import WordSettings
@@ -43,7 +43,7 @@ class Axes(NamedTuple):
         return self.axes
 
     def find_top_topics(self, transformed: np.ndarray, counts: csr_matrix) -> TopTopics:
-        topics, cosines = top_topics(normalized(transformed, Device()), counts)
+        topics, cosines = top_topics(normalize_vectors(transformed, Device()), counts)
         return TopTopics(topics, cosines * cosines)
 
     def pack(self) -> Packed:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpu_topics.analysis.plots import breakdowns, datamap, hierarchy, relations, words
-from gpu_topics.analysis.plots.figure import Figure, Frame, Names, named_topics
+from gpu_topics.analysis.plots.figure import Figure, Frame, Names, name_topics
 from gpu_topics.analysis.plots.layout import MAP_POINTS
 from gpu_topics.analysis.plots.maps import LEVEL_SPACINGS, Scatter
 from gpu_topics.analysis.report import build_content, hide_text, read_columns, write_page
@@ -103,7 +103,7 @@ class Plots(TopicModel[TopicState]):
         height: int = 650,
     ) -> Figure:
         """A bubble for each topic, near the topics that it resembles."""
-        names = named_topics(self.result_, custom_labels, topics, top_n_topics)
+        names = name_topics(self.result_, custom_labels, topics, top_n_topics)
         return relations.topic_map(self.result_, names, use_ctfidf, Frame(title, width, height))
 
     def visualize_documents(
@@ -121,7 +121,7 @@ class Plots(TopicModel[TopicState]):
         height: int = 750,
     ) -> Figure:
         """The report's map. Documents outside `topics` are grey."""
-        names = named_topics(self.result_, custom_labels, topics)
+        names = name_topics(self.result_, custom_labels, topics)
         scatter = self._scatter(
             docs, names, embeddings, reduced_embeddings, sample, hide_document_hover
         )
@@ -148,7 +148,7 @@ class Plots(TopicModel[TopicState]):
         check_whole("nr_levels", nr_levels, 1)
         check_choice("level_scale", level_scale, tuple(LEVEL_SPACINGS))
         names, frame = (
-            named_topics(self.result_, custom_labels, topics),
+            name_topics(self.result_, custom_labels, topics),
             Frame(title, width, height),
         )
         merges = hierarchy.merges_of(self.result_, hierarchical_topics)
@@ -176,7 +176,7 @@ class Plots(TopicModel[TopicState]):
     ) -> Any:
         """The map as DataMapPlot draws it: a Matplotlib figure, or an interactive page."""
         datamap.import_datamapplot()
-        names = named_topics(self.result_, custom_labels, topics, with_ids=topic_prefix)
+        names = name_topics(self.result_, custom_labels, topics, with_ids=topic_prefix)
         if not interactive and (enable_search or int_datamap_kwds):
             raise InputError("enable_search and int_datamap_kwds need interactive=True.")
         if interactive and datamap_kwds:
@@ -214,7 +214,7 @@ class Plots(TopicModel[TopicState]):
         """
         check_choice("orientation", orientation, ("left", "bottom"))
         names, table = (
-            named_topics(self.result_, custom_labels, topics, top_n_topics),
+            name_topics(self.result_, custom_labels, topics, top_n_topics),
             hierarchical_topics,
         )
         if table is None or linkage_function or distance_function or not use_ctfidf:
@@ -234,7 +234,7 @@ class Plots(TopicModel[TopicState]):
         height: int = 800,
     ) -> Figure:
         """The cosine of each pair of topics, sorted into `n_clusters` blocks if that is given."""
-        names = named_topics(self.result_, custom_labels, topics, top_n_topics)
+        names = name_topics(self.result_, custom_labels, topics, top_n_topics)
         frame = Frame(title, width, height)
         return relations.heatmap(self.result_, names, n_clusters, use_ctfidf, frame)
 
@@ -251,7 +251,7 @@ class Plots(TopicModel[TopicState]):
     ) -> Figure:
         """A chart of `width` by `height` for each topic. `autoscale` makes room for every word."""
         check_whole("n_words", n_words, 1)
-        names = named_topics(self.result_, custom_labels, topics, top_n_topics)
+        names = name_topics(self.result_, custom_labels, topics, top_n_topics)
         return words.word_bars(self.result_, names, n_words, autoscale, Frame(title, width, height))
 
     def visualize_term_rank(
@@ -265,7 +265,7 @@ class Plots(TopicModel[TopicState]):
     ) -> Figure:
         """How the weights of each topic's words fall off. Those of `topics` are in colour."""
         result, marked = self.result_, [] if topics is None else list(topics)
-        names = named_topics(result, custom_labels, [*named_topics(result, False), *marked])
+        names = name_topics(result, custom_labels, [*name_topics(result, False), *marked])
         return words.term_rank(result, names, marked, log_scale, Frame(title, width, height))
 
     def visualize_topics_over_time(
@@ -280,7 +280,7 @@ class Plots(TopicModel[TopicState]):
         height: int = 450,
     ) -> Figure:
         """A line for each topic, with its words at each time on hover."""
-        names = named_topics(self.result_, custom_labels, topics, top_n_topics)
+        names = name_topics(self.result_, custom_labels, topics, top_n_topics)
         frame = Frame(title, width, height)
         return breakdowns.over_time(topics_over_time, names, normalize_frequency, frame)
 
@@ -296,7 +296,7 @@ class Plots(TopicModel[TopicState]):
         height: int = 900,
     ) -> Figure:
         """A bar for each class, for the topics that are switched on in the legend."""
-        names = named_topics(self.result_, custom_labels, topics, top_n_topics)
+        names = name_topics(self.result_, custom_labels, topics, top_n_topics)
         frame = Frame(title, width, height)
         return breakdowns.per_class(topics_per_class, names, normalize_frequency, frame)
 
@@ -310,14 +310,14 @@ class Plots(TopicModel[TopicState]):
         height: int = 600,
     ) -> Figure:
         """One document's probability for each topic besides -1, the largest first."""
-        names, frame = named_topics(self.result_, custom_labels), Frame(title, width, height)
+        names, frame = name_topics(self.result_, custom_labels), Frame(title, width, height)
         return words.distribution(names, np.asarray(probabilities), min_probability, frame)
 
     def visualize_approximate_distribution(
         self, document: str, topic_token_distribution: Any, normalize: bool = False
     ) -> Any:
         """A shaded table (a pandas Styler) of one token matrix of `approximate_distribution`."""
-        names, weights = named_topics(self.result_, True), np.asarray(topic_token_distribution)
+        names, weights = name_topics(self.result_, True), np.asarray(topic_token_distribution)
         return words.token_table(names, self.tokenize(document), weights, normalize)
 
     def _scatter(

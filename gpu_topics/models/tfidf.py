@@ -19,7 +19,7 @@ from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.topics.result import Words
 from gpu_topics.topics.storage import Saved, Vocabulary, write_model
 from gpu_topics.topics.storage.checks import check_shape
-from gpu_topics.topics.words.choice import spell, top_entries
+from gpu_topics.topics.words.choice import spell_entries, top_entries
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,7 +81,7 @@ class TFIDF(CountTransformer, Estimator[FittedWeights]):
         with self._running() as device:
             for rows in blocks_of(weights, 32 * count, device):
                 block = weights[rows]
-                found += spell(
+                found += spell_entries(
                     self._fitted.terms.vocabulary, block, top_entries(block, count, device)
                 )
         return found[: weights.shape[0]]

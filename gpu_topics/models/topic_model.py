@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from gpu_topics.analysis.breakdown import Documents, breakdown
+from gpu_topics.analysis.breakdown import Documents, break_down_topics
 from gpu_topics.analysis.bursts import find_bursts
 from gpu_topics.analysis.columns import as_column, check_known, read_classes, read_outcome
 from gpu_topics.analysis.distribution import WindowSettings, approximate_distribution
@@ -27,7 +27,7 @@ from gpu_topics.models.questions import DRIFT_SAMPLE, check_drift
 from gpu_topics.models.space import Space
 from gpu_topics.models.state import TopicState
 from gpu_topics.runtime.arguments import check_confidence, check_share, check_whole
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.result import Topics, Words
@@ -254,7 +254,7 @@ class TopicModel(Estimator[TopicState], ABC):
         """
         check_whole("nr_bins", nr_bins, 1, None)
         bins, starts = bin_timestamps(parse_timestamps(timestamps, datetime_format), nr_bins)
-        periods = membership(bins, len(starts)).T.tocsr()
+        periods = make_membership(bins, len(starts)).T.tocsr()
         table = self._breakdown(
             docs, topics, periods, "timestamps", global_tuning, evolution_tuning
         )
@@ -502,11 +502,11 @@ class TopicModel(Estimator[TopicState], ABC):
             check_rows(len(texts), topics=labels)
             if len(unknown := labels[~np.isin(labels, [-1, *topics.ids])]):
                 raise InputError(f"topics holds {unknown[0]!r}, which is no topic of this model.")
-            members = membership(topics.positions(labels), len(topics.ids)).T.tocsr()
+            members = make_membership(topics.positions(labels), len(topics.ids)).T.tocsr()
         check_known(np.diff(groups.indptr) > 0, len(texts), name)
         with self._running() as device:
             corpus, counts = self._fitted.count_terms(texts)
-            return breakdown(
+            return break_down_topics(
                 topics,
                 Documents(members, corpus.text_of_row, counts),
                 groups,

@@ -17,7 +17,7 @@ from gpu_topics.representation.step import Context, Descriptions, Step, Unsaved
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
 from gpu_topics.topics.result import SUMMARY, TITLE, Memo, Naming, Topics, is_name, mark_rows
-from gpu_topics.topics.words.choice import spell, top_entries
+from gpu_topics.topics.words.choice import spell_entries, top_entries
 
 MAIN = "Main"
 CANDIDATES = 30  # words that a chain starts from
@@ -106,7 +106,7 @@ def run_chains(chains: Chains, context: Context, terms: str, is_fit: bool) -> To
     if writer in recipes:
         with _sparing_fit(writer, is_fit):
             named = _add_namings(chains[writer][-1], writer, context, named)
-    return remember(named, recipes)
+    return remember_descriptions(named, recipes)
 
 
 @contextmanager
@@ -163,7 +163,7 @@ def _list_named(topics: Topics, namings: Mapping[int, Naming]) -> Descriptions:
     return {topic: [(title, 1.0)] for topic, title in titles.items() if title}
 
 
-def remember(topics: Topics, recipes: Mapping[str, Any]) -> Topics:
+def remember_descriptions(topics: Topics, recipes: Mapping[str, Any]) -> Topics:
     """Notes these descriptions by each topic's documents, since an edit may change its id."""
     rows, described = len(topics.labels), {MAIN: topics.words, **topics.aspects}
     marks = _marks(topics, rows) if recipes else {}
@@ -179,7 +179,9 @@ def _run(chain: list[Step], context: Context, known: Descriptions) -> Descriptio
     if chain and not isinstance(chain[0], Namer):
         count = max(CANDIDATES, *map(len, words.values()))
         entries = top_entries(topics.weights, count, context.device)
-        words = dict(zip(words, spell(topics.vocabulary, topics.weights, entries), strict=True))
+        words = dict(
+            zip(words, spell_entries(topics.vocabulary, topics.weights, entries), strict=True)
+        )
     for step in chain:
         if isinstance(step, Namer) and step is chain[-1]:
             return step.describe(context, words, known)

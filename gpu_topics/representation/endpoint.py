@@ -40,7 +40,7 @@ class OpenAI(Namer):
         generator_kwargs: Further fields of each request, such as `temperature`.
         delay_in_seconds: Send one request at a time, each after this pause.
         exponential_backoff: Has no effect: failed requests always back off. See `retries`.
-        base_url: Like "http://localhost:8000/v1". It needs `pip install "gpu_topics[openai]"`.
+        base_url: Like "http://localhost:8000/v1". It needs `pip install ".[openai]"`.
         api_key: For `base_url`. It is never read from the environment.
         timeout: Seconds to wait for one answer.
         retries: Further tries after a time-out, a lost connection, a rate limit or a server error.
@@ -102,7 +102,7 @@ class OpenAI(Namer):
         elif urlsplit(self.base_url).scheme not in ("http", "https"):
             raise InputError("base_url must start with http:// or https://.")
         elif not find_spec("openai"):
-            raise ImportError('OpenAI(base_url=...) needs: pip install "gpu_topics[openai]"')
+            raise ImportError('OpenAI(base_url=...) needs: pip install ".[openai]"')
 
     def answer(self, prompts: list[str], context: Context) -> list[str | None]:
         answers: list[str | None] = [None] * len(prompts)

@@ -77,7 +77,7 @@ class PartOfSpeech(Step):
             import spacy
             from spacy.matcher import Matcher
         except ImportError as error:
-            message = 'PartOfSpeech needs spaCy: pip install "gpu_topics[spacy]".'
+            message = 'PartOfSpeech needs spaCy: pip install ".[spacy]".'
             raise ImportError(message) from error
         tagger = spacy.load(self.model) if isinstance(self.model, str | Path) else self.model
         matcher = Matcher(tagger.vocab)

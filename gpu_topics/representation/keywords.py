@@ -6,9 +6,9 @@ import numpy as np
 
 from gpu_topics.representation.step import Context, Descriptions, Step
 from gpu_topics.runtime.arguments import check_share, check_whole
-from gpu_topics.runtime.arrays import group_vector_sums, normalized, paired_products
+from gpu_topics.runtime.arrays import group_vector_sums, normalize_vectors, paired_products
 from gpu_topics.runtime.device import Array
-from gpu_topics.topics.words.choice import spell, top_entries
+from gpu_topics.topics.words.choice import spell_entries, top_entries
 from gpu_topics.topics.words.mmr import select_diverse
 
 
@@ -71,12 +71,12 @@ class KeyBERTInspired(Step):
         if not topics.weights.nnz:
             return words
         entries = top_entries(topics.weights, self.nr_candidate_words, device)
-        candidates = spell(topics.vocabulary, topics.weights, entries)
+        candidates = spell_entries(topics.vocabulary, topics.weights, entries)
         vectors, rows = context.word_vectors(candidates)
         cosines = paired_products(
-            normalized(vectors.astype(np.float32), device),
+            normalize_vectors(vectors.astype(np.float32), device),
             device.asarray(rows[rows >= 0]),
-            normalized(self._topic_vectors(context), device),
+            normalize_vectors(self._topic_vectors(context), device),
             device.asarray(np.nonzero(rows >= 0)[0]),
             device,
         )

@@ -9,7 +9,7 @@ from gpu_topics.runtime.device.base import batches
 SUM_BYTES_PER_ENTRY = 48  # keys, their order and the sort's workspace
 
 
-def owners(indptr: Array, device: Device) -> Array:
+def find_entry_rows(indptr: Array, device: Device) -> Array:
     """The row of each entry of a CSR matrix."""
     xp = device.xp
     return xp.repeat(xp.arange(len(indptr) - 1, dtype=np.int32), xp.diff(indptr))
@@ -102,7 +102,7 @@ def paired_products(
     return products
 
 
-def normalized(vectors: Array, device: Device) -> Array:
+def normalize_vectors(vectors: Array, device: Device) -> Array:
     """Unit length along the last axis. Zero vectors stay zero."""
     lengths = device.xp.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return vectors / device.xp.maximum(lengths, np.float32(1e-20))
@@ -135,7 +135,7 @@ def sum_host_rows(
         if extra:
             data = data.astype(np.int64) + extra
         if copies is not None:
-            data = data * device.asarray(copies[part], np.int64)[owners(indptr, device)]
+            data = data * device.asarray(copies[part], np.int64)[find_entry_rows(indptr, device)]
         rows = IntegerCsr(data, indices, indptr, (len(indptr) - 1, shape[1]))
         sums = device.sum_rows(rows, device.asarray(groups[part]), group_count)
         held = sums if held is None else _add_matrices(held, sums, device)
@@ -167,7 +167,7 @@ def csr_on_host(matrix: IntegerCsr, device: Device) -> scipy.sparse.csr_matrix:
     return host
 
 
-def membership(groups: np.ndarray, group_count: int) -> scipy.sparse.csr_matrix:
+def make_membership(groups: np.ndarray, group_count: int) -> scipy.sparse.csr_matrix:
     """The host matrix whose product adds up rows by group, leaving out group -1."""
     rows = np.flatnonzero(groups >= 0)
     ones = np.ones(len(rows), np.int32)

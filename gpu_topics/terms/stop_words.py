@@ -30,7 +30,7 @@ def stop_words_for(languages: tuple[str, ...]) -> frozenset[str]:
     return function_words("english").union(*map(function_words, ("chinese", *languages)))
 
 
-def homographs(languages: tuple[str, ...]) -> frozenset[str]:
+def list_homographs(languages: tuple[str, ...]) -> frozenset[str]:
     """The stop words of these languages that the corpus's English documents must keep."""
     if "english" not in languages:
         return frozenset()

@@ -20,7 +20,7 @@ from gpu_topics.terms.negations import find_negated_words, find_negations
 from gpu_topics.terms.phrases import find_phrases
 from gpu_topics.terms.segmenters import UNSPACED, UNSPACED_LANGUAGES, cut_out_entries, rewrite_runs
 from gpu_topics.terms.settings import TermSettings
-from gpu_topics.terms.stop_words import function_words, homographs, list_function_words
+from gpu_topics.terms.stop_words import function_words, list_function_words, list_homographs
 from gpu_topics.terms.strings import (
     Strings,
     compose,
@@ -91,7 +91,7 @@ def split_clauses(texts: Strings, settings: TermSettings) -> Words:
     has_entries = bool(settings.keep_words or settings.extra_stop_words)
     of_chunk = _read_chunks(chunks.distinct, plain, settings, has_clauses or has_entries)
     is_negation = find_negations(of_chunk.sequences.distinct, settings)
-    shared = homographs(settings.languages) if settings.stop_words is None else frozenset()
+    shared = list_homographs(settings.languages) if settings.stop_words is None else frozenset()
     if not (has_clauses or has_entries or shared or is_negation.any()):
         return Words(compose(chunks, _keep_words(of_chunk)), None)
 

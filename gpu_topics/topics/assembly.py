@@ -12,8 +12,8 @@ from gpu_topics.corpus import Corpus
 from gpu_topics.runtime.arrays import (
     count_host_columns,
     group_vector_sums,
-    membership,
-    normalized,
+    make_membership,
+    normalize_vectors,
     paired_products,
     sum_host_rows,
     top_in_group,
@@ -46,7 +46,9 @@ def measure_leaves(
     leaves = device.asarray(leaf_of_point)
     sums = device.to_host(group_vector_sums(vectors, leaves, count, device))
     groups = np.unique(topic_of_leaf, return_inverse=True)[1]
-    directions = normalized(membership(groups, groups.max() + 1) @ sums, Device())[groups]
+    directions = normalize_vectors(make_membership(groups, groups.max() + 1) @ sums, Device())[
+        groups
+    ]
     points = device.xp.arange(len(vectors))
     scores = paired_products(
         vectors, points, device.asarray(directions, np.float32), leaves, device

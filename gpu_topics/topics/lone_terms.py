@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus import Corpus
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.topics.result import Topics
 
 
@@ -26,7 +26,7 @@ def mark_lone_terms(
         earlier: The topics before these passages were added.
     """
     documents = np.repeat(np.arange(len(passage_counts)), passage_counts)[passages.first_row]
-    is_lone = (membership(documents, len(passage_counts)) @ counts).getnnz(axis=0) < 2
+    is_lone = (make_membership(documents, len(passage_counts)) @ counts).getnnz(axis=0) < 2
     if earlier:
         shared = earlier.vocabulary.filter(pa.array(~earlier.rare_terms))
         is_lone &= ~np.array(pc.is_in(topics.vocabulary, shared))

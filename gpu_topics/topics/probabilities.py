@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpu_topics.runtime.arrays import batches, normalized
+from gpu_topics.runtime.arrays import batches, normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.topics.result import Topics
 
@@ -25,7 +25,7 @@ def topic_probabilities(
         vectors: Unit vectors on the host. A zero vector gets equal shares.
     """
     xp = device.xp
-    centers = normalized(device.asarray(topics.centers[topics.ids >= 0]), device)
+    centers = normalize_vectors(device.asarray(topics.centers[topics.ids >= 0]), device)
     columns = np.where(labels >= 0, np.searchsorted(topics.ids[topics.ids >= 0], labels), -1)
     own_odds, landmarks = None, topics.landmarks
     if strengths is not None and topics.count > 1 and landmarks and landmarks.is_calibrated:

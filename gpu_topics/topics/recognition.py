@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix, diags
 
 from gpu_topics.corpus import Corpus
 from gpu_topics.corpus.chunks import number_strings
-from gpu_topics.runtime.arrays import membership, sum_host_rows
+from gpu_topics.runtime.arrays import make_membership, sum_host_rows
 from gpu_topics.runtime.device import Device
 from gpu_topics.topics.result import Topics
 
@@ -62,7 +62,9 @@ def compare_counts(topics: Topics, corpus: Corpus, counts: csr_matrix) -> Match:
         return Match.MISPLACED if is_moved else Match.SAME
     if found.sum() < max(ENOUGH_WORDS, ENOUGH_SHARE * totals.sum()):
         return Match.REWRITTEN
-    adder = membership(np.unique(topics.topic_of_leaf, return_inverse=True)[1], len(topics.ids) + 1)
+    adder = make_membership(
+        np.unique(topics.topic_of_leaf, return_inverse=True)[1], len(topics.ids) + 1
+    )
     found, expected = adder @ found, adder @ expected
     shares = csr_matrix(expected @ diags(1 / np.maximum(totals, 1)))
     is_unrelated = _measure_lift(found, shares) < LEAST_AGREEMENT * _measure_lift(expected, shares)

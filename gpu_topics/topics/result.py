@@ -20,7 +20,7 @@ from gpu_topics.clustering.levels import (
     level_sizes,
     merge_order,
 )
-from gpu_topics.runtime.arrays import group_totals, membership, owners
+from gpu_topics.runtime.arrays import find_entry_rows, group_totals, make_membership
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.phrases.table import Phrases
@@ -169,7 +169,7 @@ class Topics:
 
     def sum_leaves(self, values: Any) -> Any:
         """Per-topic sums of an array or sparse matrix that has a row for each leaf."""
-        return membership(self.positions(self.topic_of_leaf), len(self.ids)) @ values
+        return make_membership(self.positions(self.topic_of_leaf), len(self.ids)) @ values
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -179,7 +179,7 @@ class Topics:
     @cached_property
     def membership(self) -> csr_matrix:
         """(documents, topics) with a 1 for each topic of a document. The analyses count by it."""
-        return membership(self.positions(self.labels), len(self.ids)).T.tocsr()
+        return make_membership(self.positions(self.labels), len(self.ids)).T.tocsr()
 
     @cached_property
     def originals(self) -> np.ndarray:
@@ -317,7 +317,7 @@ def as_words(description: Any) -> Words:
 
 def bound_documents(term_counts: csr_matrix, sizes: np.ndarray) -> csr_matrix:
     """`Leaves.document_counts` where only the uses are known: the most that they allow."""
-    most = np.minimum(term_counts.data, sizes[owners(term_counts.indptr, Device())])
+    most = np.minimum(term_counts.data, sizes[find_entry_rows(term_counts.indptr, Device())])
     return csr_matrix((most, term_counts.indices, term_counts.indptr), term_counts.shape)
 
 

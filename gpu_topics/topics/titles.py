@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.corpus import Corpus
-from gpu_topics.runtime.arrays import membership, owners, top_in_group
+from gpu_topics.runtime.arrays import find_entry_rows, make_membership, top_in_group
 from gpu_topics.runtime.progress import log
 from gpu_topics.runtime.threads import map_threads
 from gpu_topics.terms.counter import TermCounter
@@ -91,7 +91,9 @@ def list_phrases(topics: Topics) -> Phrases:
     totals = np.bincount(counts.indices, counts.data, counts.shape[1])[counts.indices]
     scores = counts.data * np.log1p(len(topics.leaf_of_row) / totals.clip(min=1))
     scores[topics.rare_terms[counts.indices]] = 0
-    best = top_in_group(scores, owners(counts.indptr, HOST), counts.shape[0], TERMS_PER_LEAF, HOST)
+    best = top_in_group(
+        scores, find_entry_rows(counts.indptr, HOST), counts.shape[0], TERMS_PER_LEAF, HOST
+    )
     kept = np.unique(counts.indices[best[best >= 0]])
     kept = kept[~topics.rare_terms[kept]]
     terms = topics.vocabulary.take(kept).cast(pa.large_string())
@@ -186,7 +188,9 @@ def _list_levels(topics: Topics) -> list[np.ndarray]:
 def _make_nodes(topics: Topics, labels: np.ndarray) -> Nodes:
     """A node for each label besides -1, in ascending order."""
     rows = np.unique(labels, return_inverse=True)[1] - 1
-    return make_nodes(membership(rows, rows.max() + 1), topics.leaves.sizes, topics.leaves.centers)
+    return make_nodes(
+        make_membership(rows, rows.max() + 1), topics.leaves.sizes, topics.leaves.centers
+    )
 
 
 def _fold(title: str) -> str:

@@ -15,12 +15,12 @@ from sklearn.metrics.pairwise import cosine_distances, cosine_similarity
 
 from gpu_topics import BERTopic
 from gpu_topics.analysis import distribution
-from gpu_topics.analysis.breakdown import Documents, breakdown
+from gpu_topics.analysis.breakdown import Documents, break_down_topics
 from gpu_topics.analysis.evaluation import npmi
 from gpu_topics.analysis.hierarchy import hierarchy_table, topic_linkage
 from gpu_topics.analysis.similarity import ByWords
 from gpu_topics.analysis.trends import trend_table
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.terms import TermSettings, split_words
 from gpu_topics.topics.words.choice import WordSettings
 from tests.support.themes import theme_words, themed_documents
@@ -63,10 +63,10 @@ def test_words_over_time_match_a_dense_reference(model, device, overall, evolvin
     device = copy.copy(device)
     device.memory_budget = 2_000_000  # several blocks
     documents = Documents(topics.membership, corpus.text_of_row, counts)
-    table = breakdown(
+    table = break_down_topics(
         topics,
         documents,
-        membership(groups, 4).T.tocsr(),
+        make_membership(groups, 4).T.tocsr(),
         WordSettings(),
         device,
         global_tuning=overall,

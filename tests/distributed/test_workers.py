@@ -305,11 +305,11 @@ def test_tasks_keep_to_a_gpus_rules(cuda, monkeypatch):
     sample = tasks.Sample(np.arange(60), np.full(60, 2), tasks.Notes([]))
     within = tasks.sample_within(sample, slice(0, 90))
     guidance = Guidance(seed_vectors=prepared.vectors[:1].astype(np.float32))
-    parts = [tasks.sampled_vectors(prepared, within)]
+    parts = [tasks.take_sampled_vectors(prepared, within)]
     fitted = pickle.loads(
         pickle.dumps(tasks.fit(job, parts, sample, guidance, settings, "builtin"))
     )
-    known, rule = tasks.known_leaves(fitted, within), tasks.rule_of(fitted)
+    known, rule = tasks.take_known_leaves(fitted, within), tasks.rule_of(fitted)
     assignment, sums = tasks.assign_piece(job, prepared, known, rule)
     assert (assignment.leaves[60:] > 0).mean() > 0.5
     assert sums.matrix[: rule[1]].sum() == 2 * prepared.counts.matrix.sum()

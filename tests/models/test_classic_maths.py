@@ -15,7 +15,7 @@ from gpu_topics.models.classic.dirichlet import (
     log_share_sums,
     term_weights,
 )
-from gpu_topics.models.classic.e_step import Documents, Sweeps, documents_of, e_step, padded
+from gpu_topics.models.classic.e_step import Documents, Sweeps, documents_of, e_step, pad_topics
 from gpu_topics.models.classic.inference import perplexity, split_words_in_half, topic_shares
 from gpu_topics.models.classic.lsa import project, truncated_svd
 from gpu_topics.models.classic.online import Schedule, start_online, update_online
@@ -67,9 +67,9 @@ def test_e_step_equals_the_textbook_updates(device, topics, is_variational):
     dense, table = counts.toarray().astype(float), rng.random((40, topics)) ** 4
     prior = rng.uniform(0.05, 1, topics) if is_variational else None
     state = dense.sum(axis=1, keepdims=True) * rng.dirichlet(np.ones(topics), 9)
-    ours = padded(state, device)
+    ours = pad_topics(state, device)
     found = e_step(
-        on_device(counts, device), padded(table, device), prior, ours, Sweeps(3), device, True
+        on_device(counts, device), pad_topics(table, device), prior, ours, Sweeps(3), device, True
     )
 
     for _ in range(3):
@@ -90,8 +90,8 @@ def test_the_parts_of_the_bound_add_up_to_the_textbook_bound(device):
     counts, priors = ragged_counts(rng), Priors(rng.uniform(0.1, 1, 5), 0.2)
     dense = counts.toarray().astype(float)
     shares = dense[:, :, None] * rng.dirichlet(np.ones(5), dense.shape)
-    table, bound = term_weights(padded(shares.sum(axis=0), device), priors, device)
-    state = padded(shares.sum(axis=1), device)
+    table, bound = term_weights(pad_topics(shares.sum(axis=0), device), priors, device)
+    state = pad_topics(shares.sum(axis=1), device)
     found = e_step(on_device(counts, device), table, priors.documents, state, Sweeps(1), device)
     bound += float(found.score) + log_normalizers(priors.documents.sum(), dense.sum(1)).sum()
 
@@ -105,14 +105,14 @@ def test_a_one_word_document_finds_its_topic_among_very_many(device):
     """exp(digamma) of every one of its first counts underflows."""
     table = np.ones((1, 1000))
     table[0, 777] = 1.5
-    state = padded(np.full((1, 1000), 1e-3), device)
+    state = pad_topics(np.full((1, 1000), 1e-3), device)
     documents = on_device(csr_matrix(np.ones((1, 1), np.float32)), device)
-    e_step(documents, padded(table, device), np.full(1000, 1e-3), state, Sweeps(5), device)
+    e_step(documents, pad_topics(table, device), np.full(1000, 1e-3), state, Sweeps(5), device)
     assert device.to_host(state)[0, 777] == pytest.approx(1)
 
 
 def test_a_gpu_refuses_more_topics_than_its_registers_hold(cuda):
-    wide = padded(np.ones((1, 1025)), cuda)
+    wide = pad_topics(np.ones((1, 1025)), cuda)
     documents = on_device(csr_matrix(np.ones((1, 1), np.float32)), cuda)
     with pytest.raises(ValueError, match="at most 1,024 topics"):
         e_step(documents, wide, None, wide, Sweeps(1), cuda)

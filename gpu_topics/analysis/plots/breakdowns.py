@@ -11,9 +11,9 @@ from gpu_topics.analysis.plots.figure import (
     Frame,
     Names,
     downward_axis,
-    escaped,
-    hover,
-    label,
+    escape_markup,
+    make_hover,
+    make_label,
 )
 from gpu_topics.analysis.plots.style import color_in_turn
 from gpu_topics.runtime.errors import InputError
@@ -22,7 +22,7 @@ from gpu_topics.runtime.errors import InputError
 def over_time(table: pd.DataFrame, names: Names, normalize: bool, frame: Frame) -> Figure:
     codes, times = _groups(table, "Timestamp", "topics_over_time")
     if pd.api.types.is_string_dtype(times):
-        times = times.map(escaped)
+        times = times.map(escape_markup)
     traces = []
     for at, values, texts, trace in _by_topic(table, codes, names, normalize):
         # The table has no row where a topic is absent, and there its line must fall to zero.
@@ -61,12 +61,12 @@ def _by_topic(
     for turn, (topic, name) in enumerate(names.items()):
         if (rows := rows_of_topic.get(topic)) is not None:
             counts = frequencies[rows]
-            heading = hover(name)
+            heading = make_hover(name)
             texts = [
-                f"{heading}<br>{escaped(text)}<br>Documents: {count:,.0f}"
+                f"{heading}<br>{escape_markup(text)}<br>Documents: {count:,.0f}"
                 for text, count in zip(words[rows], counts, strict=True)
             ]
-            trace = {"name": label(name), "marker": {"color": color_in_turn(turn)}}
+            trace = {"name": make_label(name), "marker": {"color": color_in_turn(turn)}}
             values = counts / np.linalg.norm(counts) if normalize else counts
             yield codes[rows], values, texts, trace | {"hoverinfo": "text"}
 

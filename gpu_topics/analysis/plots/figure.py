@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     def around(self, traces: list[dict[str, Any]], subtitle: str = "", **layout: Any) -> Figure:
         from plotly.graph_objects import Figure
 
-        title = {"text": escaped(self.title or ""), "font": {"size": 19, "weight": 600}}
+        title = {"text": escape_markup(self.title or ""), "font": {"size": 19, "weight": 600}}
         common = {
             "title": title | {"subtitle": {"text": subtitle}},
             "width": self.width,
@@ -39,7 +39,7 @@ class Frame(NamedTuple):
         return Figure(traces, common | layout)
 
 
-def named_topics(
+def name_topics(
     topics: Topics,
     custom_labels: bool | str,
     chosen: Iterable[int] | None = None,
@@ -81,28 +81,30 @@ def aspect_text(aspect: Any, words: int | None = None) -> str:
     return aspect if isinstance(aspect, str) else ", ".join(w for w, _ in aspect[:words] if w)
 
 
-def escaped(text: object) -> str:
+def escape_markup(text: object) -> str:
     """Plotly reads some HTML in every string, and a notebook typesets what is between dollars."""
     return html.escape(str(text), quote=False).replace("$", "&#36;")
 
 
-def shortened(text: str, length: int = LONGEST_NAME) -> str:
+def shorten_text(text: str, length: int = LONGEST_NAME) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def label(text: object, length: int = LONGEST_NAME) -> str:
-    return escaped(shortened(str(text), length))
+def make_label(text: object, length: int = LONGEST_NAME) -> str:
+    return escape_markup(shorten_text(str(text), length))
 
 
-def hover(*paragraphs: object) -> str:
+def make_hover(*paragraphs: object) -> str:
     """Plotly does not wrap lines itself."""
-    texts = (shortened(str(text), LONGEST_HOVER) for text in paragraphs)
-    return "<br>".join(escaped(line) for text in texts for line in textwrap.wrap(text, HOVER_LINE))
+    texts = (shorten_text(str(text), LONGEST_HOVER) for text in paragraphs)
+    return "<br>".join(
+        escape_markup(line) for text in texts for line in textwrap.wrap(text, HOVER_LINE)
+    )
 
 
 def label_axis(labels: Iterable[object], **settings: Any) -> dict[str, Any]:
     """An axis with these labels at 0, 1, 2, ... A category axis would merge equal ones."""
-    texts = [label(text) for text in labels]
+    texts = [make_label(text) for text in labels]
     ticks = {"tickvals": list(range(len(texts))), "ticktext": texts, "automargin": True}
     return ticks | {"showgrid": False, "zeroline": False} | settings
 

@@ -12,8 +12,8 @@ from gpu_topics.analysis.plots.figure import (
     Frame,
     Names,
     downward_axis,
-    hover,
     label_axis,
+    make_hover,
 )
 from gpu_topics.analysis.plots.style import color_in_turn
 from gpu_topics.runtime.errors import InputError
@@ -49,7 +49,7 @@ def dendrogram(
 ) -> Figure:
     if -1 in names:
         raise InputError("Topic -1 holds the outliers and has no place in the tree: leave it out.")
-    merges = list(_pruned(merges, names))
+    merges = list(_prune_merges(merges, names))
     under = {topic: [topic] for topic in names}
     for merge in merges:
         under[merge.parent] = under.pop(merge.left) + under.pop(merge.right)
@@ -82,7 +82,7 @@ def dendrogram(
     nodes = {topic: names[topic] for topic in order} | {m.parent: m.name for m in merges}
     joints = {"mode": "markers", "marker": {"color": "#1b2230", "size": 4}, "hoverinfo": "text"}
     traces.append(
-        trace([tops[n] for n in nodes], hovertext=[*map(hover, nodes.values())], **joints)
+        trace([tops[n] for n in nodes], hovertext=[*map(make_hover, nodes.values())], **joints)
     )
     labels, length = [names[topic] for topic in order], 200 + ROW_PIXELS * len(order)
     distance = {"title": "Distance", "zeroline": False}
@@ -93,7 +93,7 @@ def dendrogram(
     return frame.around(traces, showlegend=False, xaxis=label_axis(labels), yaxis=distance)
 
 
-def _pruned(merges: list[Merge], names: Names) -> Iterator[Merge]:
+def _prune_merges(merges: list[Merge], names: Names) -> Iterator[Merge]:
     """The merges that have a shown topic on both sides."""
     standing_for = {topic: topic for topic in names}
     for merge in merges:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix, diags
 
 from gpu_topics.clustering.neighbors import KnnGraph, build_graph
 from gpu_topics.clustering.reduce import fuzzy_graph, umap_layout
-from gpu_topics.runtime.arrays import normalized, top_in_group
+from gpu_topics.runtime.arrays import normalize_vectors, top_in_group
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.topics.mentions import Mentions
 from gpu_topics.topics.result import EXAMPLES_PER_TOPIC, Topics
@@ -56,10 +56,10 @@ def lay_out(vectors: Array, device: Device, graph: KnnGraph | None = None) -> np
     layout = umap_layout(
         device.asarray(vectors), graph, fuzzy, device, "builtin", n_components=2, min_dist=MIN_DIST
     )
-    return _framed(device.to_host(layout))
+    return _frame_points(device.to_host(layout))
 
 
-def _framed(points: np.ndarray) -> np.ndarray:
+def _frame_points(points: np.ndarray) -> np.ndarray:
     """Lays the long side flat and draws in far islands, whose distance means nothing in UMAP."""
     points = points - np.median(points, axis=0)
     points = points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
@@ -73,13 +73,13 @@ def vectors_from_words(topics: Topics, leaves: np.ndarray, counts: csr_matrix) -
     """Stand-ins for embeddings: the leaves that use a document's words, and a pull to its topic."""
     host = Device()
     middle = topics.leaves.centers.mean(axis=0)
-    centers = normalized(topics.leaves.centers - middle, host)
+    centers = normalize_vectors(topics.leaves.centers - middle, host)
     terms = np.unique(counts.indices)
     uses = topics.leaves.term_counts[:, terms].T
     shares = diags(1 / np.maximum(np.ravel(uses.sum(axis=1)), 1)) @ uses
-    by_words = normalized(counts[:, terms] @ (shares @ centers), host)
+    by_words = normalize_vectors(counts[:, terms] @ (shares @ centers), host)
     own = topics.centers[topics.positions(topics.topic_of_leaf[leaves])]
-    return by_words + TOPIC_PULL * normalized(own - middle, host)
+    return by_words + TOPIC_PULL * normalize_vectors(own - middle, host)
 
 
 def label_places(points: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -105,6 +105,6 @@ def label_places(points: np.ndarray, groups: np.ndarray, count: int) -> np.ndarr
 
 def scatter_equal_vectors(vectors: np.ndarray, device: Device) -> Array:
     """Unit vectors with a little noise. Equal ones would share neighbours, and form a star."""
-    vectors = normalized(vectors, Device())
+    vectors = normalize_vectors(vectors, Device())
     vectors += np.random.default_rng(0).normal(0, 0.02 / vectors.shape[1] ** 0.5, vectors.shape)
-    return device.asarray(normalized(vectors, Device()), device.vector_dtype)
+    return device.asarray(normalize_vectors(vectors, Device()), device.vector_dtype)

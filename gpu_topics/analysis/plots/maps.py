@@ -14,10 +14,10 @@ from gpu_topics.analysis.plots.figure import (
     Figure,
     Frame,
     Names,
-    escaped,
-    hover,
-    label,
-    shortened,
+    escape_markup,
+    make_hover,
+    make_label,
+    shorten_text,
 )
 from gpu_topics.analysis.plots.hierarchy import Merge
 from gpu_topics.analysis.plots.layout import DocumentMap, label_places
@@ -78,7 +78,7 @@ class Scatter:
         places = label_places(self.points, groups, len(names))
         sizes = np.bincount(groups + 1, minlength=len(names) + 1)[1:]
         colors = np.array(topic_colors(places))[merged].tolist()
-        return [OUTLIER_COLOR, *colors], annotations(names, places, sizes, self.points, frame)
+        return [OUTLIER_COLOR, *colors], place_annotations(names, places, sizes, self.points, frame)
 
     def _traces(self, colors: list[str]) -> list[dict[str, Any]]:
         size = float(np.clip(28 * len(self.points) ** -0.23, 3, 8))
@@ -88,16 +88,16 @@ class Scatter:
             trace = {
                 "type": "scattergl" if len(self.points) > SVG_POINTS else "scatter",
                 "mode": "markers",
-                "name": label(name),
+                "name": make_label(name),
                 "x": self.points[rows, 0],
                 "y": self.points[rows, 1],
                 "marker": {"color": colors[group + 1], "size": size, "opacity": 0.7},
-                "hovertext": hover(name),
+                "hovertext": make_hover(name),
                 "hoverinfo": "text",
             }
             if self.texts is not None:
-                heading = f"<b>{hover(name)}</b><br>"
-                trace["hovertext"] = [heading + hover(self.texts[row]) for row in rows]
+                heading = f"<b>{make_hover(name)}</b><br>"
+                trace["hovertext"] = [heading + make_hover(self.texts[row]) for row in rows]
             traces.append(trace)
         return traces
 
@@ -107,13 +107,13 @@ def map_axes(points: np.ndarray) -> dict[str, Any]:
     return {"xaxis": x, "yaxis": y, "margin": {"l": 20, "r": 20, "b": 20, "t": 80}}
 
 
-def annotations(
+def place_annotations(
     names: list[str], places: np.ndarray, sizes: np.ndarray, points: np.ndarray, frame: Frame
 ) -> list[dict[str, Any]]:
     """Labels for the largest groups first, leaving out those that would cover another."""
     pixels = np.array([0.7 * frame.width, frame.height - 160]) / np.ptp(_ranges(points), axis=0)
     centers = places[:, :2] * pixels
-    lines = [textwrap.wrap(shortened(name), LABEL_LINE) or [""] for name in names]
+    lines = [textwrap.wrap(shorten_text(name), LABEL_LINE) or [""] for name in names]
     boxes = [(max(map(cell_len, text)) * LETTER_PIXELS, len(text) * ROW_PIXELS) for text in lines]
     reaches = np.array(boxes) / 2
     kept: list[int] = []
@@ -122,7 +122,7 @@ def annotations(
             kept.append(at)
     style = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.7)", "font": {"size": 11}}
     return [
-        style | {"x": x, "y": y, "text": "<br>".join(map(escaped, lines[at]))}
+        style | {"x": x, "y": y, "text": "<br>".join(map(escape_markup, lines[at]))}
         for at, (x, y) in zip(kept, places[kept, :2].tolist(), strict=True)
     ]
 

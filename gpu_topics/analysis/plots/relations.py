@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from gpu_topics.analysis.plots.figure import Figure, Frame, Names, downward_axis, hover, label_axis
+from gpu_topics.analysis.plots.figure import (
+    Figure,
+    Frame,
+    Names,
+    downward_axis,
+    label_axis,
+    make_hover,
+)
 from gpu_topics.analysis.plots.layout import lay_out
-from gpu_topics.analysis.plots.maps import annotations, map_axes
+from gpu_topics.analysis.plots.maps import map_axes, place_annotations
 from gpu_topics.analysis.plots.style import topic_colors
-from gpu_topics.runtime.arrays import normalized
+from gpu_topics.runtime.arrays import normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import ArgumentError
 from gpu_topics.topics.result import Topics
@@ -27,7 +34,7 @@ def topic_map(topics: Topics, names: Names, use_ctfidf: bool, frame: Frame) -> F
         vectors -= vectors.mean(axis=0)
         points = vectors @ np.linalg.svd(vectors)[2][:2].T
     else:
-        points = lay_out(normalized(vectors, Device()), Device())
+        points = lay_out(normalize_vectors(vectors, Device()), Device())
     sizes = topics.sizes[topics.positions(list(names))]
     largest = LARGEST_BUBBLE * min(1, (FEW_TOPICS / len(names)) ** 0.3)
     diameters = np.maximum(largest * np.sqrt(sizes / sizes.max()), 4)
@@ -38,12 +45,14 @@ def topic_map(topics: Topics, names: Names, use_ctfidf: bool, frame: Frame) -> F
         "y": points[:, 1],
         "marker": {"size": diameters, "color": topic_colors(points), "opacity": 0.6},
         "hovertext": [
-            hover(name, ", ".join(word for word, _ in topics.words[topic]), f"Documents: {size:,}")
+            make_hover(
+                name, ", ".join(word for word, _ in topics.words[topic]), f"Documents: {size:,}"
+            )
             for (topic, name), size in zip(names.items(), sizes.tolist(), strict=True)
         ],
         "hoverinfo": "text",
     }
-    labels = annotations(list(names.values()), points, sizes, points, frame)
+    labels = place_annotations(list(names.values()), points, sizes, points, frame)
     return frame.around([bubbles], annotations=labels, **map_axes(points))
 
 

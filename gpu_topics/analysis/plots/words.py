@@ -14,8 +14,8 @@ from gpu_topics.analysis.plots.figure import (
     Frame,
     Names,
     downward_axis,
-    hover,
-    label,
+    make_hover,
+    make_label,
 )
 from gpu_topics.analysis.plots.style import color_in_turn
 from gpu_topics.runtime.errors import InputError
@@ -46,7 +46,7 @@ def word_bars(topics: Topics, names: Names, n_words: int, grows: bool, cell: Fra
         axes[f"yaxis{key}"] = downward_axis([word for word, _ in words], domain=down, anchor=x)
         place = {"x": across[1], "y": down[1], "xanchor": "right", "yanchor": "bottom"}
         paper = {"xref": "paper", "yref": "paper", "showarrow": False}
-        text = label(name, max(2, cell.width // LETTER_PIXELS - 3))
+        text = make_label(name, max(2, cell.width // LETTER_PIXELS - 3))
         headings.append(place | paper | {"text": text, "font": {"size": 11, "weight": 600}})
     frame = Frame(cell.title, cell.width * columns + 40, cell.height * rows + 70)
     margin = {"l": 10, "r": 30, "t": 60, "b": 10}
@@ -62,13 +62,15 @@ def term_rank(
             words = topics.words[topic]
             x += [*range(1, len(words) + 1), None]
             y += [*(weight for _, weight in words), None]
-            texts += [*(hover(names[topic], word) for word, _ in words), None]
+            texts += [*(make_hover(names[topic], word) for word, _ in words), None]
         style = {"type": "scatter", "mode": "lines", "line": {"color": color, "width": 1.5}}
         return style | settings | {"x": x, "y": y, "hovertext": texts, "hoverinfo": "text+y"}
 
     others = [topic for topic in names if topic not in marked]
     traces = [lines(others, "rgba(98,108,125,0.35)", showlegend=False)]
-    traces += (lines([t], color_in_turn(at), name=label(names[t])) for at, t in enumerate(marked))
+    traces += (
+        lines([t], color_in_turn(at), name=make_label(names[t])) for at, t in enumerate(marked)
+    )
     return frame.around(
         traces,
         xaxis={"title": "Rank of the word", "tickformat": "d"},
@@ -121,7 +123,7 @@ def _bars(values: Any, labels: list[str], turn: int) -> dict[str, Any]:
         "orientation": "h",
         "x": values,
         "y": list(range(len(labels))),
-        "hovertext": [hover(text) for text in labels],
+        "hovertext": [make_hover(text) for text in labels],
         "hoverinfo": "text+x",
         "marker": {"color": color_in_turn(turn)},
     }

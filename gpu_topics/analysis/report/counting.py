@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.analysis.plots.layout import DocumentMap
 from gpu_topics.corpus import build_corpus
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.topics.mentions import Mentions, count_mentions, view_documents
 from gpu_topics.topics.result import Topics
 
@@ -44,7 +44,7 @@ def list_leaves(topics: Topics, documents: DocumentMap) -> csr_matrix:
     """(documents, leaves), with a 1 for each leaf that a document counts in."""
     count = len(topics.topic_of_leaf)
     if not (mentions := documents.mentions):
-        return membership(documents.leaves, count).T.tocsr()
+        return make_membership(documents.leaves, count).T.tocsr()
     every_leaf = topics.leaves._replace(sizes=np.ones(count, np.int64))
     by_leaf = replace(topics, topic_of_leaf=np.arange(count) - 1, leaves=every_leaf)
     return count_mentions(by_leaf, mentions.assignment.leaves, mentions.passages.counts)

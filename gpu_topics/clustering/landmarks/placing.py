@@ -8,8 +8,8 @@ from gpu_topics.runtime.arrays import (
     best_in_group,
     group_sizes,
     group_vector_sums,
-    membership,
-    normalized,
+    make_membership,
+    normalize_vectors,
     paired_products,
 )
 from gpu_topics.runtime.device import Array, Device
@@ -45,13 +45,13 @@ def place_landmarks(
 
     sums = device.to_host(group_vector_sums(vectors, cells, len(leaf_of_cell), device))
     topics = np.maximum(topic_of_leaf[leaf_of_cell], 0)
-    topic_sums = membership(topics, topics.max() + 1) @ sums
+    topic_sums = make_membership(topics, topics.max() + 1) @ sums
     members = device.xp.flatnonzero(cells >= 0)
     sizes = device.to_host(group_sizes(cells[members], len(sums), device))
     is_single = np.linalg.norm(sums, axis=1) > SINGLE_LENGTH * sizes
     corpus_mean = sums.sum(axis=0) / len(members)
-    sums = (sums + TOPIC_PULL * normalized(topic_sums, host)[topics]).astype(np.float32)
-    directions = normalized(sums, host)
+    sums = (sums + TOPIC_PULL * normalize_vectors(topic_sums, host)[topics]).astype(np.float32)
+    directions = normalize_vectors(sums, host)
 
     members = _cover(members, cells, len(sums), device)
     cell_of_member = device.to_host(cells[members])
@@ -86,7 +86,7 @@ def measure_heights(vectors: Array, topics: np.ndarray, device: Device) -> np.nd
     )
     sums = device.to_host(sums)
     similarities = _without_self(device.to_host(products), (sums**2).sum(axis=1)[topics])
-    strangers = normalized(sums, Device()) @ sums.sum(axis=0) / len(members)
+    strangers = normalize_vectors(sums, Device()) @ sums.sum(axis=0) / len(members)
     sample = slice(None, None, 1 + len(members) // FLOOR_SAMPLE)
     floors, typical = _set_floors(similarities[sample], topics[sample], names, strangers)
     # Junk gathers in small, loose topics, whose own floors would let it pass.

@@ -18,7 +18,7 @@ from gpu_topics.clustering.landmarks.rule import (
     judge,
 )
 from gpu_topics.clustering.levels import Partition, label_ties
-from gpu_topics.runtime.arrays import best_in_group, membership
+from gpu_topics.runtime.arrays import best_in_group, make_membership
 from gpu_topics.runtime.device import Array, Device, IntegerCsr
 
 FEW_STRAYS, POINTS_FOR_ALL = 0.03, 12_000  # the share of strays grows with the points, from few
@@ -93,7 +93,7 @@ def settle_leaves(
     support = _measure_support(ties[1:, 1:], landmarks.topics)
     support[is_spared[is_kept][landmarks.leaves]] = 1
     landmarks = landmarks._replace(support=support)
-    adder = membership(np.append(0, landmarks.leaves), int(is_kept.sum()))
+    adder = make_membership(np.append(0, landmarks.leaves), int(is_kept.sum()))
     assignment, ties = judge(rows, similarities, landmarks), csr_matrix(adder @ ties @ adder.T)
     return Settled(assignment, topics[is_kept], groups[is_kept], landmarks, ties)
 

@@ -8,10 +8,10 @@ from scipy.sparse import csr_matrix
 from gpu_topics.runtime.arrays import (
     best_in_group,
     csr_on_host,
+    find_entry_rows,
     group_sizes,
     group_totals,
     group_vector_sums,
-    owners,
     paired_products,
 )
 from gpu_topics.runtime.device import Array, Device, IntegerCsr
@@ -30,7 +30,7 @@ class Points(NamedTuple):
 
 
 def measure_points(vectors: Array, graph: IntegerCsr, device: Device) -> Points:
-    volumes = group_totals(graph.data, owners(graph.indptr, device), len(vectors), device)
+    volumes = group_totals(graph.data, find_entry_rows(graph.indptr, device), len(vectors), device)
     return Points(vectors, graph, volumes)
 
 
@@ -44,7 +44,7 @@ class Votes(NamedTuple):
 
 def count_votes(graph: IntegerCsr, labels: Array, label_count: int, device: Device) -> Votes:
     sums = device.sum_rows(graph, labels, label_count)
-    return Votes(sums.indices, owners(sums.indptr, device), sums.data)
+    return Votes(sums.indices, find_entry_rows(sums.indptr, device), sums.data)
 
 
 def label_ties(graph: IntegerCsr, labels: Array, label_count: int, device: Device) -> csr_matrix:

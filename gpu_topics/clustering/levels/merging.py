@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from gpu_topics.runtime.arrays import batches, membership
+from gpu_topics.runtime.arrays import batches, make_membership
 
 TRACE_TIE = 1e-6  # joins leaves of one topic that share no edge, after those that do
 BASE_LIFT = 0.02  # lets sets that share no edge merge by their centres alone
@@ -30,7 +30,7 @@ class LeafSets(NamedTuple):
 
     def unite(self, labels: np.ndarray) -> Self:
         """A row for each label from 0 on."""
-        adder = membership(labels, labels.max() + 1).astype(np.float32)
+        adder = make_membership(labels, labels.max() + 1).astype(np.float32)
         sizes = np.bincount(labels, self.sizes)
         shares = (self.sizes / np.maximum(sizes, 1)[labels]).astype(np.float32)
         edges = self.ties.tocoo()

@@ -33,7 +33,7 @@ def euclidean_graph(matrix: Any, k: int, device: Device, method: str, seed: int)
     xp = device.xp
     data = _checked_data(matrix, device)
     rows = xp.arange(len(data))
-    vectors, reach = _centred(data, rows, rows, device)
+    vectors, reach = _centre_rows(data, rows, rows, device)
     indices = build_graph(vectors, k, device, metric="euclidean", method=method, seed=seed).indices
     del vectors
     distances = xp.empty(indices.shape, np.float64)
@@ -57,7 +57,7 @@ def euclidean_graph(matrix: Any, k: int, device: Device, method: str, seed: int)
             continue
         region, widest = _surroundings(data, group, region, distances[group, -1].max(), device)
         if len(group) <= LARGEST_GROUP:
-            vectors, reach = _centred(data, region, group, device)
+            vectors, reach = _centre_rows(data, region, group, device)
             own = xp.searchsorted(region, group)
             indices[group] = region[choose_backend(device).closest(vectors[own], vectors, k)[0]]
             group = measure(group, reach[own])
@@ -79,7 +79,7 @@ def _checked_data(matrix: Any, device: Device) -> Array:
     return device.asarray(matrix, batch.dtype)
 
 
-def _centred(data: Array, rows: Array, around: Array, device: Device) -> tuple[Array, Array]:
+def _centre_rows(data: Array, rows: Array, around: Array, device: Device) -> tuple[Array, Array]:
     """The rows, centred on `around` and scaled for the search, and how far out each one lies."""
     xp = device.xp
     # The median, because one outlier would drag a mean away from all the other points.

@@ -18,7 +18,7 @@ from gpu_topics.representation.chains import (
     chains_from_json,
     chains_to_json,
     read_chains,
-    remember,
+    remember_descriptions,
 )
 from gpu_topics.representation.step import Unsaved
 from gpu_topics.representation.weighting import ClassTfidfTransformer
@@ -90,7 +90,7 @@ def unpack_model(saved: Saved, given: dict[str, Any]) -> tuple[dict[str, Any], F
     splitter = values.get("splitter")
     return arguments, FittedBertopic(
         **read_common_state(saved.estimator, given),
-        topics=remember(saved.result, values["recipes"]),
+        topics=remember_descriptions(saved.result, values["recipes"]),
         splitter=splitter and Splitter(splitter[0], RecurringLines.from_json(splitter[1])),
         passage_counts=saved.arrays.get(PASSAGE_COUNTS),
         engine=values["engine"],
@@ -122,4 +122,6 @@ def read_bertopic_state(
         counter = plugins.term_counter(defaults, arguments["vectorizer_model"])
     names = [*topics.aspects, *([MAIN] if folder.has_own_words else [])]
     recipes = dict.fromkeys(names, (describer.digest_rules(counter.settings), ""))
-    return FittedBertopic(topics=remember(topics, recipes), counter=counter, device="bertopic")
+    return FittedBertopic(
+        topics=remember_descriptions(topics, recipes), counter=counter, device="bertopic"
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from gpu_topics.models.classic.e_step import Documents, Sweeps, e_step, padded
+from gpu_topics.models.classic.e_step import Documents, Sweeps, e_step, pad_topics
 from gpu_topics.runtime.device import Array, Device
 
 LEAST_PRIOR = 1e-6
@@ -30,7 +30,7 @@ def term_weights(term_counts: Array, priors: Priors, device: Device) -> tuple[Ar
     strength = terms * priors.terms
     logs = -digamma(np.maximum(sizes + strength, 1))  # an empty topic's could overflow
     logs -= logs.max()
-    weights *= padded(np.exp(logs), device)
+    weights *= pad_topics(np.exp(logs), device)
     return weights, float(score) - sizes @ logs + log_normalizers(strength, sizes).sum()
 
 

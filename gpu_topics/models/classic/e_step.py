@@ -47,7 +47,7 @@ def documents_of(matrix: csr_matrix, rows: slice) -> Documents:
     )
 
 
-def padded(values: Array, device: Device) -> Array:
+def pad_topics(values: Array, device: Device) -> Array:
     """A float32 copy with zeros after the topics, which are the last axis."""
     count = values.shape[-1]
     wide = device.xp.zeros((*values.shape[:-1], count + -count % PADDING), np.float32)
@@ -55,7 +55,7 @@ def padded(values: Array, device: Device) -> Array:
     return wide
 
 
-def unpadded_on_host(values: Array, topics: int, device: Device) -> np.ndarray:
+def fetch_unpadded(values: Array, topics: int, device: Device) -> np.ndarray:
     return np.ascontiguousarray(device.to_host(values)[:, :topics])
 
 

@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.models.classic.blocks import Blocks
 from gpu_topics.models.classic.dirichlet import Priors, term_weights
-from gpu_topics.models.classic.e_step import Documents, Sweeps, documents_of, e_step, padded
+from gpu_topics.models.classic.e_step import Documents, Sweeps, documents_of, e_step, pad_topics
 from gpu_topics.models.classic.training import Mixture, term_probabilities
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.errors import InputError
@@ -41,12 +41,12 @@ def perplexity(counts: csr_matrix, mixture: Mixture, device: Device) -> float:
         raise InputError("The documents hold too few of the model's words for a perplexity.")
     prior = mixture.priors.documents if mixture.priors else None
     smoothing = mixture.priors or Priors(np.full(topics, 1 / topics), 1 / topics)
-    smoothed = padded(mixture.term_counts + np.float32(smoothing.terms), device)
+    smoothed = pad_topics(mixture.term_counts + np.float32(smoothing.terms), device)
     table, probabilities = _table(mixture, device), term_probabilities(smoothed, topics, device)
     log_likelihood = 0.0
     for rows, documents, topic_counts in Blocks(seen, topics, device, keeps=False):
         e_step(documents, table, prior, topic_counts, FOLD_IN, device)
-        topic_counts += padded(smoothing.documents, device)
+        topic_counts += pad_topics(smoothing.documents, device)
         rest = Documents(*map(device.asarray, documents_of(unseen, rows)))
         score = e_step(rest, probabilities, None, topic_counts, Sweeps(1), device).score
         log_likelihood += float(score)
@@ -65,7 +65,7 @@ def split_words_in_half(counts: csr_matrix) -> tuple[csr_matrix, csr_matrix]:
 
 
 def _table(mixture: Mixture, device: Device) -> Array:
-    term_counts = padded(mixture.term_counts, device)
+    term_counts = pad_topics(mixture.term_counts, device)
     if mixture.priors:
         return term_weights(term_counts, mixture.priors, device)[0]
     return term_probabilities(term_counts, mixture.term_counts.shape[1], device)

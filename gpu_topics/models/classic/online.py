@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.models.classic.blocks import Blocks
 from gpu_topics.models.classic.dirichlet import Priors, term_weights
-from gpu_topics.models.classic.e_step import Sweeps, padded, unpadded_on_host
+from gpu_topics.models.classic.e_step import Sweeps, fetch_unpadded, pad_topics
 from gpu_topics.models.classic.start import sample_rows
 from gpu_topics.models.classic.training import (
     ROUGH,
@@ -59,7 +59,7 @@ def update_online(
     device: Device,
 ) -> tuple[Mixture, int]:
     """The model after passes over the documents in random order, and the number of updates."""
-    priors, term_counts = mixture.priors, padded(mixture.term_counts, device)
+    priors, term_counts = mixture.priors, pad_topics(mixture.term_counts, device)
     assert priors
     topics, rows = len(priors.documents), np.flatnonzero(np.diff(counts.indptr))
     random, updates = np.random.default_rng(seed), 0
@@ -81,4 +81,4 @@ def update_online(
                     priors.terms + rate * (best.terms - priors.terms),
                 )
                 advance(1)
-    return Mixture(unpadded_on_host(term_counts, topics, device), priors), updates
+    return Mixture(fetch_unpadded(term_counts, topics, device), priors), updates

@@ -24,7 +24,7 @@ def sample_rows(counts: csr_matrix, topics: int, seed: int) -> csr_matrix:
 
 def first_topics(sample: csr_matrix, topics: int, seed: int, device: Device) -> Array:
     """(terms, topics) counts. Each document gives its words to the axes that it lies along."""
-    damped = _damped(sample)
+    damped = _damp_counts(sample)
     components, values = truncated_svd(damped, topics, seed, device)
     axes = components / np.where(values > 0, values, 1).astype(np.float32)[:, None]
     scores = _varimax(device.asarray(project(damped, axes, device)), device)
@@ -35,7 +35,7 @@ def first_topics(sample: csr_matrix, topics: int, seed: int, device: Device) -> 
     return device.sparse_dense(device.csr(sample).T.tocsr(), shares + device.asarray(noise))
 
 
-def _damped(counts: csr_matrix) -> csr_matrix:
+def _damp_counts(counts: csr_matrix) -> csr_matrix:
     """Square roots even out the noise of counts. Long documents weigh more, but do not rule."""
     lengths = np.asarray(counts.sum(axis=1)).ravel()
     values = np.sqrt(counts.data) * inverse_document_frequencies(counts)[counts.indices]

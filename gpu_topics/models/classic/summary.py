@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from gpu_topics.clustering.landmarks import Assignment
 from gpu_topics.corpus import Corpus
 from gpu_topics.models.classic.blocks import lengths_of
-from gpu_topics.runtime.arrays import normalized
+from gpu_topics.runtime.arrays import normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermCounts
 from gpu_topics.terms.counter import TermCounter
@@ -78,5 +78,5 @@ def _centers(weights: csr_matrix) -> np.ndarray:
     """Unit vectors whose inner products are the Bhattacharyya overlaps of the topics' words."""
     roots = weights[1:].sqrt().astype(np.float64)
     values, vectors = np.linalg.eigh((roots @ roots.T).toarray())
-    centers = normalized(vectors * np.sqrt(values.clip(min=0)), Device())
+    centers = normalize_vectors(vectors * np.sqrt(values.clip(min=0)), Device())
     return np.pad(centers, ((1, 0), (0, 0))).astype(np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import row_blocks
-from gpu_topics.runtime.arrays import owners
+from gpu_topics.runtime.arrays import find_entry_rows
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.jit import compiled
 from gpu_topics.runtime.threads import map_threads
@@ -82,5 +82,5 @@ def _weigh_on_gpu(counts: csr_matrix, idf: np.ndarray, device: Device) -> np.nda
         block.data = values * values
         lengths = xp.sqrt(device.sparse_dense(block, xp.ones((len(idf), 1), np.float32))).ravel()
         entries = slice(counts.indptr[rows.start], counts.indptr[rows.stop])
-        weights[entries] = device.to_host(values / lengths[owners(block.indptr, device)])
+        weights[entries] = device.to_host(values / lengths[find_entry_rows(block.indptr, device)])
     return weights

@@ -18,7 +18,7 @@ from gpu_topics.models.classic.dirichlet import (
     log_share_sums,
     term_weights,
 )
-from gpu_topics.models.classic.e_step import Sweeps, e_step, padded, unpadded_on_host
+from gpu_topics.models.classic.e_step import Sweeps, e_step, fetch_unpadded, pad_topics
 from gpu_topics.models.classic.start import first_topics, sample_rows
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.runtime.progress import progress_bar
@@ -61,7 +61,7 @@ def term_probabilities(term_counts: Array, topics: int, device: Device) -> Array
     """pLSA's M-step: P(term | topic)."""
     xp = device.xp
     sizes = xp.maximum(term_counts.sum(axis=0, dtype=np.float64), 1e-30).astype(np.float32)
-    floors = padded(np.full(topics, LEAST_MASS / len(term_counts)), device)
+    floors = pad_topics(np.full(topics, LEAST_MASS / len(term_counts)), device)
     table = term_counts / sizes
     return xp.maximum(table, floors, out=table)
 
@@ -71,7 +71,7 @@ def fit_plsa(
 ) -> tuple[Mixture, list[float]]:
     """The model, and the log-likelihood per word at each pass."""
     term_counts, scores = _climb_em(Blocks(counts, topics, device), stopping, seed)
-    return Mixture(unpadded_on_host(term_counts, topics, device)).by_size(), scores
+    return Mixture(fetch_unpadded(term_counts, topics, device)).by_size(), scores
 
 
 def fit_lda(
@@ -95,14 +95,14 @@ def fit_lda(
         term_counts, part, logs = expect(blocks, table, priors, BAYES_SWEEPS, learned.documents)
         scores.append((score + part) / blocks.lengths.sum())
         priors = best_priors(priors, learned, logs, term_counts, device)
-    mixture = Mixture(unpadded_on_host(term_counts, topics, device), priors)
+    mixture = Mixture(fetch_unpadded(term_counts, topics, device), priors)
     return mixture if keeps_order else mixture.by_size(), scores
 
 
 def _climb_em(blocks: Blocks, stopping: Stopping, seed: int) -> tuple[Array, list[float]]:
     topics, device = blocks.topics, blocks.device
     sample = sample_rows(blocks.counts, topics, seed)
-    term_counts = padded(first_topics(sample, topics, seed, device), device)
+    term_counts = pad_topics(first_topics(sample, topics, seed, device), device)
     scores: list[float] = []
     for _ in _passes("Fitting pLSA", scores, stopping):
         table = term_probabilities(term_counts, topics, device)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpu_topics.runtime.arrays import normalized
+from gpu_topics.runtime.arrays import normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings
 from gpu_topics.topics.editing.leaves import join_results, landmarks_of
@@ -18,7 +18,8 @@ def combine_results(
     """Each topic of `second` joins the nearest of `first`, or else gets an id from `next_id` on."""
     known = first.ids >= 0
     similarities = (
-        normalized(second.centers, Device()) @ normalized(first.centers[known], Device()).T
+        normalize_vectors(second.centers, Device())
+        @ normalize_vectors(first.centers[known], Device()).T
     )
     heirs = first.ids[known][similarities.argmax(axis=1)]
     is_new = (similarities.max(axis=1) < least_similarity) & (second.ids >= 0)

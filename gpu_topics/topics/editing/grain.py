@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpu_topics.runtime.arrays import membership, normalized
+from gpu_topics.runtime.arrays import make_membership, normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.topics.editing.names import spread_to_leaves
 from gpu_topics.topics.result import Topics
@@ -24,7 +24,7 @@ class Grain(NamedTuple):
 
     def compare(self, centers: np.ndarray) -> np.ndarray:
         """(centers, wholes) on this scale."""
-        cosines = normalized(centers, Device()) @ self.means.T
+        cosines = normalize_vectors(centers, Device()) @ self.means.T
         return (cosines - self.between) / max(self.within - self.between, 1e-6)
 
     def cluster(self, centers: np.ndarray) -> np.ndarray:
@@ -41,7 +41,11 @@ def measure_grain(centers: np.ndarray, wholes: np.ndarray) -> Grain:
     """From the centre and the whole of each part."""
     wholes = np.unique(wholes, return_inverse=True)[1]
     counts = np.bincount(wholes).astype(np.float32)
-    means = membership(wholes, len(counts)) @ normalized(centers, Device()) / counts[:, None]
+    means = (
+        make_membership(wholes, len(counts))
+        @ normalize_vectors(centers, Device())
+        / counts[:, None]
+    )
     means = means.astype(np.float32)
     products, several = means @ means.T, counts[counts > 1]
     within = (products.diagonal()[counts > 1] * several - 1) / (several - 1)

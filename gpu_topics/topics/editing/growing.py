@@ -14,7 +14,7 @@ from gpu_topics.clustering.landmarks.rule import nearest_landmarks
 from gpu_topics.clustering.plugged import InputRows
 from gpu_topics.corpus import Corpus
 from gpu_topics.embedding.sources import VectorSource
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.runtime.device import Array, Device, Engine
 from gpu_topics.runtime.progress import StageTimer
 from gpu_topics.terms import TermCounts
@@ -84,7 +84,7 @@ def add_batch(
             themes[is_new] = grain.cluster(centers[is_new])
             added, new_ids, assignment = _settle(vectors, found, themes, topics, least, device)
         ids = np.append(topics.topic_of_leaf, known_ids.next_id + new_ids)
-        adder = membership(find_majorities(leaves, assignment.leaves, len(groups)), len(ids))
+        adder = make_membership(find_majorities(leaves, assignment.leaves, len(groups)), len(ids))
         ties = csr_matrix(adder @ found.ties @ adder.T)
         # Any groups will do, as `join_results` makes its own, and small ones cost the least.
         landmarks, any_groups = old.join(added), ids // 32

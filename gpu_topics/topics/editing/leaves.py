@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from scipy.sparse import block_diag, csr_matrix, vstack
 
 from gpu_topics.clustering.landmarks import Landmarks
-from gpu_topics.runtime.arrays import best_in_group, membership, top_in_group
+from gpu_topics.runtime.arrays import best_in_group, make_membership, top_in_group
 from gpu_topics.runtime.device import Device
 from gpu_topics.terms import TermSettings, find_terms
 from gpu_topics.topics.editing.grain import extend_groups
@@ -23,7 +23,7 @@ def fold_leaves(topics: Topics, new_leaf: np.ndarray, topic_of_leaf: np.ndarray)
     Landmarks follow their leaves, to leaf 0 too, where they keep giving -1 to what is near them.
     """
     old, examples = topics.leaves, topics.examples
-    adder = membership(new_leaf, len(topic_of_leaf))
+    adder = make_membership(new_leaf, len(topic_of_leaf))
     sizes = adder @ old.sizes
     centers = adder @ (old.centers * old.sizes[:, None]) / np.maximum(sizes, 1)[:, None]
     leaves = Leaves(
@@ -66,7 +66,7 @@ def join_results(
     counts, documents = [], []
     for part, columns in zip((first, second), places, strict=True):
         is_rare[columns[~part.rare_terms]] = False
-        mover = membership(columns, len(vocabulary)).T
+        mover = make_membership(columns, len(vocabulary)).T
         counts.append(part.leaves.term_counts @ mover)
         documents.append(part.leaves.document_counts @ mover)
     a, b = first.leaves, second.leaves

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from gpu_topics.clustering.landmarks.rule import choose_leaves
 from gpu_topics.clustering.levels.separation import LEAST_AFFINITY, measure_affinity
 from gpu_topics.corpus import Corpus
-from gpu_topics.runtime.arrays import best_in_group, membership
+from gpu_topics.runtime.arrays import best_in_group, make_membership
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.editing.leaves import find_majorities, landmarks_of, rearrange_levels
@@ -49,7 +49,10 @@ def steady_topics(topics: Topics, compared: Comparison, corpus: Corpus) -> Topic
         for heads in (old_head, fresh_head)
     )
     # A part stays while it is tied to the rest of its earlier topic, however broad that was.
-    volumes, adder = np.maximum(sets.volumes, 1), membership(pairs[:, 0], pairs[:, 0].max() + 1)
+    volumes, adder = (
+        np.maximum(sets.volumes, 1),
+        make_membership(pairs[:, 0], pairs[:, 0].max() + 1),
+    )
     rest_ties = np.ravel((sets.ties @ adder.T)[parts, pairs[:, 0]]) - sets.ties.diagonal()
     by_chance = volumes * ((adder @ volumes)[pairs[:, 0]] - volumes) / volumes.sum()
     is_cut_off = (INERTIA * rest_ties < by_chance) & (old_head != parts)

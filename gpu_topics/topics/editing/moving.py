@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from gpu_topics.runtime.arrays import membership, normalized
+from gpu_topics.runtime.arrays import make_membership, normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.topics.editing.leaves import find_majorities, fold_leaves, rearrange_levels
 from gpu_topics.topics.editing.relabelling import NO_SCORE
@@ -40,7 +40,7 @@ def move_rows(topics: Topics, moved: Moved, labels: np.ndarray) -> Topics:
     targets = np.empty(len(labels), np.int32)
     for topic in np.unique(labels).tolist():
         own = np.flatnonzero(ids == topic)
-        centers = normalized(topics.leaves.centers[own], Device())
+        centers = normalize_vectors(topics.leaves.centers[own], Device())
         targets[labels == topic] = own[(moved.vectors[labels == topic] @ centers.T).argmax(axis=1)]
     topics = _transfer(topics, moved, targets)
 
@@ -58,7 +58,7 @@ def move_rows(topics: Topics, moved: Moved, labels: np.ndarray) -> Topics:
 
 def _transfer(topics: Topics, moved: Moved, targets: np.ndarray) -> Topics:
     old, count = topics.leaves, len(topics.topic_of_leaf)
-    flow = membership(targets, count) - membership(topics.leaf_of_row[moved.rows], count)
+    flow = make_membership(targets, count) - make_membership(topics.leaf_of_row[moved.rows], count)
 
     def shift(counts: csr_matrix, own: csr_matrix) -> csr_matrix:
         return (counts + flow @ own).maximum(0)  # rewritten texts may have words that a leaf lacks

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpu_topics.runtime.arrays import batches, normalized
+from gpu_topics.runtime.arrays import batches, normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.topics.result import Topics
 
@@ -16,7 +16,7 @@ def best_topics(scores: np.ndarray, topics: Topics, threshold: float) -> np.ndar
 
 def center_similarities(vectors: np.ndarray, topics: Topics, device: Device) -> np.ndarray:
     """(documents, topics besides -1) cosines, for unit vectors on the host."""
-    centers = normalized(device.asarray(topics.centers[topics.ids >= 0]), device)
+    centers = normalize_vectors(device.asarray(topics.centers[topics.ids >= 0]), device)
     result = np.empty((len(vectors), topics.count), np.float32)
     for part in batches(len(vectors), device.rows_per_batch(8 * sum(centers.shape))):
         result[part] = device.to_host(device.asarray(vectors[part], np.float32) @ centers.T)

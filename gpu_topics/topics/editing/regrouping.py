@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gpu_topics.clustering.levels import MergeOrder, cut, level_sizes
 from gpu_topics.clustering.levels.separation import LEAST_AFFINITY, find_themes
-from gpu_topics.runtime.arrays import normalized
+from gpu_topics.runtime.arrays import normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.topics.editing.leaves import fold_leaves, number_kept
@@ -77,7 +77,7 @@ def find_inseparable(topics: Topics) -> list[list[int]]:
         themes = find_themes(sets, SETTLED_AFFINITY)
     else:  # labels that came with no graph
         mean = np.average(topics.centers, axis=0, weights=topics.sizes)
-        directions = normalized(sets.centers - mean, Device())
+        directions = normalize_vectors(sets.centers - mean, Device())
         themes = connected_components(csr_matrix(directions @ directions.T >= SAME_THEME))[1]
     order = np.lexsort((-sets.sizes, themes))
     lists = np.split(ids[order], np.flatnonzero(np.diff(themes[order])) + 1)

@@ -11,8 +11,8 @@ from gpu_topics.corpus import Corpus
 from gpu_topics.embedding.sources import VectorSource
 from gpu_topics.runtime.arrays import (
     best_in_group,
-    membership,
-    normalized,
+    make_membership,
+    normalize_vectors,
     paired_products,
 )
 from gpu_topics.runtime.device import Device
@@ -56,7 +56,7 @@ def relabel_rows(
 
     is_moved = homes[topics.leaf_of_row] != wanted
     leaf_of_row = new_leaf[topics.leaf_of_row].astype(np.int32)
-    adder = membership(new_leaf, count)
+    adder = make_membership(new_leaf, count)
     leaf_of_row[is_moved] = _nearest_leaves(
         old.centers, topics.leaf_of_row[is_moved], wanted[is_moved], adder, group_of_leaf
     )
@@ -155,8 +155,8 @@ def _nearest_leaves(
     host = Device()
     pairs, inverse = np.unique(groups * len(centers) + origins, return_inverse=True)
     pair_groups, pair_origins = np.divmod(pairs, len(centers))
-    choices = membership(group_of_leaf, group_of_leaf.max() + 1)[pair_groups].tocoo()
-    targets = normalized(adder @ centers, host).astype(np.float32)
+    choices = make_membership(group_of_leaf, group_of_leaf.max() + 1)[pair_groups].tocoo()
+    targets = normalize_vectors(adder @ centers, host).astype(np.float32)
     products = paired_products(centers, pair_origins[choices.row], targets, choices.col, host)
     return best_in_group(products, choices.col, choices.row, len(pairs), host)[inverse]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpu_topics.clustering.levels import cut, level_sizes
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.topics.result import Topics, number_by_size
 
 MOST_PARTS = 10  # unless more are asked for
@@ -48,7 +48,7 @@ def cluster_documents(vectors: np.ndarray, count: int) -> np.ndarray:
 def _score_parts(parts: np.ndarray, sizes: np.ndarray, centers: np.ndarray) -> float:
     """Calinski and Harabasz's index of the documents, which for unit vectors follows from sums."""
     names, parts = np.unique(parts, return_inverse=True)
-    sums = membership(parts, len(names)) @ (centers * sizes[:, None])
+    sums = make_membership(parts, len(names)) @ (centers * sizes[:, None])
     explained = ((sums**2).sum(axis=1) / np.bincount(parts, sizes)).sum()
     between = explained - (sums.sum(axis=0) ** 2).sum() / sizes.sum()
     within = max(sizes.sum() - explained, 1e-9)

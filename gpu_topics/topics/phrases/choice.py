@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from gpu_topics.corpus.chunks import number_strings
-from gpu_topics.runtime.arrays import batches, normalized
+from gpu_topics.runtime.arrays import batches, normalize_vectors
 from gpu_topics.topics.phrases.scoring import (
     LONE_WORD_COST,
     Nodes,
@@ -94,7 +94,7 @@ def _compare_vectors(
     nearby = siblings.sum(axis=1) / max(siblings.shape[1], 1)
     aims = nodes.directions[rows] - SIBLING_WEIGHT * nearby
     vectors = phrases.read_vectors(chosen.ravel(), dimension).reshape(*chosen.shape, dimension)
-    vectors, is_known = normalized(vectors, HOST), vectors.any(axis=2)
+    vectors, is_known = normalize_vectors(vectors, HOST), vectors.any(axis=2)
     cosines = (vectors @ aims[:, :, None])[:, :, 0]
     means = cosines.sum(axis=1) / is_known.sum(axis=1).clip(min=1)
     cosines = np.where(is_known, cosines, means[:, None])

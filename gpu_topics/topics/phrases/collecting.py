@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus.chunks import Chunks, offsets_of
-from gpu_topics.runtime.arrays import best_in_group, group_totals, membership, owners
+from gpu_topics.runtime.arrays import best_in_group, find_entry_rows, group_totals, make_membership
 from gpu_topics.terms import TermSettings
 from gpu_topics.terms.languages import DOTLESS_I
 from gpu_topics.terms.segmenters import UNSPACED
@@ -52,7 +52,7 @@ def collect_phrases(
     texts = pc.utf8_slice_codeunits(texts, 0, CHARACTERS)
     tokens = read_tokens(texts, settings)
     leaves = np.where(_find_originals(tokens, len(texts)), leaves, -1)
-    adder = membership(leaves, leaf_count)
+    adder = make_membership(leaves, leaf_count)
 
     def count_texts(places: np.ndarray, ids: np.ndarray, width: int) -> csr_matrix:
         pairs = np.ones(len(ids), np.int32), (tokens.texts[places], ids)
@@ -61,7 +61,7 @@ def collect_phrases(
     uses, words = _find_uses(tokens), tokens.words
     counts = count_texts(uses.starts, uses.phrases, uses.phrases.max(initial=0) + 1)
     shared = np.flatnonzero(np.bincount(counts.indices, counts.data) > 1)
-    word_counts = count_texts(owners(words.offsets, HOST), words.ids, len(words.distinct))
+    word_counts = count_texts(find_entry_rows(words.offsets, HOST), words.ids, len(words.distinct))
     shared_words = np.flatnonzero(np.bincount(word_counts.indices, word_counts.data) > 1)
     return Phrases(
         np.bincount(leaves[leaves >= 0], minlength=leaf_count),

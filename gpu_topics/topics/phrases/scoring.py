@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
-from gpu_topics.runtime.arrays import batches, best_in_group, normalized, owners, top_in_group
+from gpu_topics.runtime.arrays import (
+    batches,
+    best_in_group,
+    find_entry_rows,
+    normalize_vectors,
+    top_in_group,
+)
 from gpu_topics.topics.phrases.table import HOST, Phrases
 from gpu_topics.topics.phrases.tokens import number_pairs
 
@@ -36,7 +42,7 @@ class Shortlist(NamedTuple):
 
 def make_nodes(members: csr_matrix, leaf_sizes: np.ndarray, leaf_centers: np.ndarray) -> Nodes:
     sums = members @ (leaf_centers * leaf_sizes[:, None])
-    directions = normalized(sums, HOST).astype(np.float32)
+    directions = normalize_vectors(sums, HOST).astype(np.float32)
     total, count = len(directions), min(SIBLINGS, len(directions) - 1)
     siblings = np.zeros((total, count), np.intp)
     for part in batches(total if count else 0, HOST.rows_per_batch(16 * total)):
@@ -63,7 +69,7 @@ def shortlist_phrases(phrases: Phrases, words: np.ndarray, nodes: Nodes, count: 
 
     texts = (nodes.members @ phrases.counts).sorted_indices()
     shared = np.flatnonzero(texts.data > 1)
-    rows, columns = owners(texts.indptr, HOST)[shared], texts.indices[shared]
+    rows, columns = find_entry_rows(texts.indptr, HOST)[shared], texts.indices[shared]
     shares = _pick(to_shares @ phrases.counts, rows, columns) * (1 - DISCOUNT / texts.data[shared])
     own = words[columns]
     families = rows  # a node's phrases that have the same words
@@ -108,7 +114,7 @@ def _weigh_words(
     The gain grows with the word's share of the node's texts, and with its contrast: how much more
     that is than in the siblings and in the whole corpus.
     """
-    rows, columns, own = owners(shares.indptr, HOST), shares.indices, shares.data
+    rows, columns, own = find_entry_rows(shares.indptr, HOST), shares.indices, shares.data
     elsewhere = ((sizes @ shares)[columns] - own * sizes[rows]).clip(min=0)
     elsewhere /= (sizes.sum() - sizes[rows]).clip(min=1)
     nearby = sum(_pick(shares, sibling[rows], columns) for sibling in siblings.T)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_matrix, vstack
 
 from gpu_topics.corpus.chunks import number_strings, offsets_of, split_chunks, string_buffers
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.runtime.device import Device
 
 HOST = Device()  # the tables are small
@@ -111,4 +111,6 @@ def _stack_columns(
     """Where each distinct name first is, and both matrices' rows with a column for each."""
     columns, firsts = number_strings(names)
     parts = zip((first, second), np.split(columns, [first.shape[1]]), strict=True)
-    return firsts, vstack([part @ membership(own, len(firsts)).T for part, own in parts], "csr")
+    return firsts, vstack(
+        [part @ make_membership(own, len(firsts)).T for part, own in parts], "csr"
+    )

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_topics.corpus.chunks import Chunks, number_strings, offsets_of, split_chunks
-from gpu_topics.runtime.arrays import best_in_group, owners
+from gpu_topics.runtime.arrays import best_in_group, find_entry_rows
 from gpu_topics.terms import (
     TermSettings,
     list_negations,
@@ -78,7 +78,7 @@ def read_tokens(texts: Strings, settings: TermSettings) -> Tokens:
     is_banned = is_listed(pc.utf8_lower(names), map(str.lower, banned))
     kinds = np.append(kinds, np.where(is_banned, BREAK, WORD).astype(np.int8))
     plain_of_form = number_strings(pa.concat_arrays([lower, names]))[0]
-    plain_ids, text_of_token = plain_of_form[ids], owners(offsets, HOST)
+    plain_ids, text_of_token = plain_of_form[ids], find_entry_rows(offsets, HOST)
     kinds = _mark_units(plain_ids, kinds[ids])
 
     is_lower = np.array(pc.equal(forms, pc.utf8_lower(forms)))

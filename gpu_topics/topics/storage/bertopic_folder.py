@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix
 
 from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.corpus.chunks import offsets_of
-from gpu_topics.runtime.arrays import membership, normalized, owners
+from gpu_topics.runtime.arrays import find_entry_rows, make_membership, normalize_vectors
 from gpu_topics.runtime.device import Device
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.runtime.progress import log
@@ -122,7 +122,7 @@ def _assemble(
     if topic_of_leaf[0] < -1 or len(topic_of_leaf) < 2 or not np.isin(labels, ids).all():
         raise InputError("its documents' topics are not those that it describes")
     leaf_of_topic, count = np.searchsorted(topic_of_leaf, ids).astype(np.int32), len(topic_of_leaf)
-    to_leaves = membership(leaf_of_topic, count)
+    to_leaves = make_membership(leaf_of_topic, count)
     lengths = np.linalg.norm(centers, axis=1)
     scale = max(lengths.max(), 1)  # ours are means of unit vectors
     counts = (to_leaves @ counts).sorted_indices()
@@ -136,7 +136,7 @@ def _assemble(
     )
     # The length of a mean of unit vectors is their mean cosine to it.
     landmarks = Landmarks.without_support(
-        normalized(centers, Device()).astype(np.float16),
+        normalize_vectors(centers, Device()).astype(np.float16),
         leaf_of_topic,
         np.zeros(len(ids), np.float32),
         (lengths / scale).clip(min=1e-3).astype(np.float32),
@@ -164,7 +164,7 @@ def _read_ctfidf(path: Path, is_root: bool, topic_count: int) -> tuple[csr_matri
     weights.eliminate_zeros()
     shares = (weights.data / arrays["diag"][weights.indices]) ** (2 if is_root else 1)
     totals = np.array([_total(row) for row in np.split(shares, weights.indptr[1:-1])])
-    counts = np.rint(shares * totals[owners(weights.indptr, Device())]).astype(np.int64)
+    counts = np.rint(shares * totals[find_entry_rows(weights.indptr, Device())]).astype(np.int64)
     return weights, csr_matrix((counts, weights.indices, weights.indptr), shape)
 
 
@@ -185,7 +185,7 @@ def _from_words(
     pairs = [pair for topic_words in words.values() for pair in topic_words]
     indices = np.array([columns.setdefault(word, len(columns)) for word, _ in pairs], np.int32)
     scores, offsets = np.array([s for _, s in pairs]), offsets_of(list(map(len, words.values())))
-    uses = scores * WORDS_PER_DOCUMENT * sizes[owners(offsets, Device())]
+    uses = scores * WORDS_PER_DOCUMENT * sizes[find_entry_rows(offsets, Device())]
     weights, counts = (
         csr_matrix((values, indices, offsets), (len(words), len(columns)))
         for values in (scores, np.rint(uses).clip(min=1).astype(np.int64))

@@ -35,7 +35,7 @@ class Saved(NamedTuple):
 def write_model(path: str | Path, saved: Saved) -> None:
     result = saved.result
     files, arrays = _topic_files(result) if isinstance(result, Topics) else ({}, {})
-    arrays |= _prefixed("estimator_", saved.arrays)
+    arrays |= _add_prefix("estimator_", saved.arrays)
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     files["arrays.safetensors"] = safetensors.numpy.save(contiguous)
     files["vocabulary.parquet"] = _parquet(term=result.vocabulary, is_rare=result.rare_terms)
@@ -49,7 +49,7 @@ def read_model(path: str | Path) -> Saved:
         table = _read_parquet(files["vocabulary.parquet"])
         terms = Vocabulary(table["term"].combine_chunks(), table["is_rare"].to_numpy())
         result = _read_topics(files, arrays, terms) if "topics.json" in files else terms
-        return Saved(result, manifest["estimator"], _unprefixed("estimator_", arrays))
+        return Saved(result, manifest["estimator"], _strip_prefix("estimator_", arrays))
 
 
 def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray]]:
@@ -60,7 +60,7 @@ def _topic_files(topics: Topics) -> tuple[dict[str, bytes], dict[str, np.ndarray
         "leaf_centers": leaves.centers,
         "topic_of_leaf": topics.topic_of_leaf,
         "merge_order": topics.order,
-        **_prefixed("landmark_", topics.landmarks._asdict() if topics.landmarks else {}),
+        **_add_prefix("landmark_", topics.landmarks._asdict() if topics.landmarks else {}),
     }
     descriptions = {
         "level_sizes": topics.level_sizes,
@@ -147,7 +147,7 @@ def _read_topics(
         arrays["leaf_centers"],
         _read_sparse(files["ties.parquet"], (leaf_count, leaf_count)),
     )
-    landmarks = _unprefixed("landmark_", arrays)
+    landmarks = _strip_prefix("landmark_", arrays)
     make_landmarks = Landmarks if "support" in landmarks else Landmarks.without_support  # version 1
     words = _by_topic(descriptions["words"])
     topics = Topics(
@@ -179,11 +179,11 @@ def _read_topics(
     return _read_titles(topics, descriptions, files, arrays.get("leaf_samples"))
 
 
-def _prefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _add_prefix(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {prefix + name: array for name, array in arrays.items()}
 
 
-def _unprefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _strip_prefix(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 

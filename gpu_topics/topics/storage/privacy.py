@@ -13,7 +13,7 @@ from scipy.sparse import csr_matrix, diags
 
 from gpu_topics.clustering.landmarks import Landmarks
 from gpu_topics.clustering.landmarks.rule import SINGLE_LENGTH
-from gpu_topics.runtime.arrays import membership
+from gpu_topics.runtime.arrays import make_membership
 from gpu_topics.terms import TermSettings
 from gpu_topics.topics.result import OUTLIER_LEAF, Topics
 from gpu_topics.topics.storage.quoting import (
@@ -138,7 +138,7 @@ def _replace_centers(topics: Topics, is_blank: np.ndarray) -> np.ndarray:
     """A blank leaf stands at the centre of the rest of its topic, or else of all other leaves."""
     centers, sizes = topics.leaves.centers, topics.leaves.sizes * ~is_blank
     places = np.unique(topics.topic_of_leaf, return_inverse=True)[1]
-    adder = membership(places, places.max() + 1)
+    adder = make_membership(places, places.max() + 1)
     sums, totals = (adder @ (centers * sizes[:, None]))[places], (adder @ sizes)[places, None]
     overall = sizes @ centers / max(sizes.sum(), 1)
     others = np.where(totals > 0, sums / totals.clip(min=1), overall)
@@ -148,8 +148,8 @@ def _replace_centers(topics: Topics, is_blank: np.ndarray) -> np.ndarray:
 def _count_documents(topics: Topics, passage_counts: np.ndarray) -> np.ndarray:
     """Those with a passage in each leaf."""
     documents = np.repeat(np.arange(len(passage_counts)), passage_counts)
-    places = membership(topics.leaf_of_row, len(topics.topic_of_leaf))
-    return (places @ membership(documents, len(passage_counts)).T).getnnz(axis=1)
+    places = make_membership(topics.leaf_of_row, len(topics.topic_of_leaf))
+    return (places @ make_membership(documents, len(passage_counts)).T).getnnz(axis=1)
 
 
 def _drop_landmarks(landmarks: Landmarks, is_dropped: np.ndarray) -> Landmarks:

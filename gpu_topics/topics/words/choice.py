@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
-from gpu_topics.runtime.arrays import owners, top_in_group
+from gpu_topics.runtime.arrays import find_entry_rows, top_in_group
 from gpu_topics.runtime.device import Array, Device
 from gpu_topics.topics.result import NAME_WORDS, Topics, Words
 from gpu_topics.topics.titles import add_titles
@@ -67,7 +67,9 @@ def with_weights(
         entries = top_entries(weights, settings.count, device)
     else:
         entries = _choose_common_words(topics, weights, settings, device)
-    words = dict(zip(topics.ids.tolist(), spell(topics.vocabulary, weights, entries), strict=True))
+    words = dict(
+        zip(topics.ids.tolist(), spell_entries(topics.vocabulary, weights, entries), strict=True)
+    )
     return add_titles(replace(topics, weights=weights, words=words, aspects={}))
 
 
@@ -137,12 +139,12 @@ def _find_repeats(vocabulary: pa.Array, terms: np.ndarray, rows: np.ndarray) -> 
 
 def top_entries(weights: csr_matrix, count: int, device: Device) -> np.ndarray:
     """(rows, count) positions in `weights.data` of each row's largest values, padded with -1."""
-    rows = owners(device.asarray(weights.indptr), device)
+    rows = find_entry_rows(device.asarray(weights.indptr), device)
     scores = device.asarray(weights.data, np.float32)
     return device.to_host(top_in_group(scores, rows, weights.shape[0], count, device))
 
 
-def spell(vocabulary: pa.Array, weights: csr_matrix, entries: np.ndarray) -> list[Words]:
+def spell_entries(vocabulary: pa.Array, weights: csr_matrix, entries: np.ndarray) -> list[Words]:
     """Each row's (word, weight) pairs, from positions in `weights.data`."""
     chosen = entries[entries >= 0]
     words = vocabulary.take(weights.indices[chosen]).to_pylist()

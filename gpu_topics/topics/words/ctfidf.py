@@ -7,7 +7,7 @@ words in a topic, cut to an integer.
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from gpu_topics.runtime.arrays import group_totals, owners
+from gpu_topics.runtime.arrays import find_entry_rows, group_totals
 from gpu_topics.runtime.device import Array, Device
 
 
@@ -33,7 +33,7 @@ def term_weights(
     square_root: bool = False,
 ) -> Array:
     """The float32 weight of each entry of `counts`. With `square_root`, tf is replaced by √tf."""
-    topics = owners(device.asarray(counts.indptr), device)
+    topics = find_entry_rows(device.asarray(counts.indptr), device)
     shares = device.asarray(counts.data) / device.asarray(word_totals, np.float64)[topics]
     if square_root:
         shares = device.xp.sqrt(shares)

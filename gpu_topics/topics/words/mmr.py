@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpu_topics.runtime.arrays import batches, normalized
+from gpu_topics.runtime.arrays import batches, normalize_vectors
 from gpu_topics.runtime.device import Array, Device
 
 
@@ -30,8 +30,8 @@ def select_diverse(
     xp = device.xp
     topic_count, width = candidates.shape
     picks = xp.full((topic_count, count), -1, np.int64)
-    words = normalized(word_vectors.astype(np.float32), device)
-    topics = normalized(topic_vectors.astype(np.float32), device)
+    words = normalize_vectors(word_vectors.astype(np.float32), device)
+    topics = normalize_vectors(topic_vectors.astype(np.float32), device)
     step = device.rows_per_batch(8 * width * (width + words.shape[1]))
     for part in batches(topic_count, step):
         is_open = candidates[part] >= 0
