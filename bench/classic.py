@@ -89,12 +89,17 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
+def take_median(run: Callable[[], Fitted]) -> Fitted:
+    """For work of a few milliseconds, where one run is mostly noise."""
+    return Fitted(float(np.median([run().seconds for _ in range(21)])))
+
+
 def fit_ours(name: str, task: Task, **arguments: Any) -> Fitted:
     if name != "TFIDF":
         arguments["n_topics"] = task.topics
     kind = getattr(gpu_topics, name)
     model = kind(**arguments, device=task.device, random_state=task.seed, verbose=False)
-    model.fit(task.counts[: 2 * task.topics + 10])
+    model.fit_transform(task.counts[: 2 * task.topics + 10])
     seconds, shares = timed(lambda: model.fit_transform(task.counts))
     if not hasattr(model, "perplexity"):
         return Fitted(seconds)
@@ -118,7 +123,7 @@ def lsa(task: Task) -> Fitted:
 
 
 def tfidf(task: Task) -> Fitted:
-    return fit_ours("TFIDF", task)
+    return take_median(lambda: fit_ours("TFIDF", task))
 
 
 def lda_mixture(posterior: np.ndarray, document_prior: Any, term_prior: float) -> Mixture:
@@ -187,7 +192,9 @@ def sklearn_lsa(task: Task) -> Fitted:
 
 
 def sklearn_tfidf(task: Task) -> Fitted:
-    return Fitted(timed(lambda: TfidfTransformer().fit_transform(task.counts))[0])
+    return take_median(
+        lambda: Fitted(timed(lambda: TfidfTransformer().fit_transform(task.counts))[0])
+    )
 
 
 CASES: dict[str, Callable[[Task], Fitted]] = {
