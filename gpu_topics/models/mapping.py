@@ -56,7 +56,9 @@ def map_documents(
     else:
         keeps_vectors = embeddings is None and len(texts) <= 4 * MAP_POINTS
         (leaves, scores), vectors = space.assign(texts, embeddings, device, keeps_vectors)
-        embeddings = vectors if keeps_vectors else embeddings
+        # Text that the encoder cannot read has no vector here, and is embedded with the sample.
+        if vectors is not None and vectors[rows].any(axis=1).all():
+            embeddings = vectors
     basis = BY_MEANING
     if places is None and is_training and (fitted := _recall_places(state, device)):
         places, is_placed = fitted

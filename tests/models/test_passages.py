@@ -95,3 +95,10 @@ def test_probabilities_and_maps_have_a_row_for_each_document(tmp_path):
 def test_what_belongs_to_whole_documents_is_refused(given):
     with pytest.raises(ValueError, match='does not work with unit="passage"'):
         new().fit(DOCS, **given)
+
+
+def test_merged_models_leave_out_the_footers_of_both(model):
+    mails = [
+        f"{doc}\n\nThis message is confidential. Delete it if it is not yours." for doc in DOCS[:90]
+    ]
+    assert_consistent(BERTopic.merge_models([model, new().fit(mails)]), DOCS + mails)

@@ -73,13 +73,20 @@ def test_unreadable_text_gets_no_topic(model, caplog):
     assert "4 of 5 documents" in caplog.text and 'language="multilingual"' in caplog.text
 
 
-def test_unreadable_text_shapes_no_topic(model):
+def test_unreadable_text_shapes_no_topic(tmp_path):
     docs = BODIES + [f"{text} {number}" for number in range(5) for text in FOREIGN]
     fitted = BERTopic(device="cpu", language="english", outliers="none").fit(docs)
     assert fitted.topics_[72:] == [-1] * 20 and ami(THEMES, fitted.topics_[:72]) > 0.8
     before = fitted.result_.count
     fitted.partial_fit(docs[72:])
     assert fitted.topics_[92:] == [-1] * 20 and fitted.result_.count == before
-    assert len(fitted.get_document_info(docs + docs[72:])) == 112
+    fitted.save(tmp_path)
+    assert len(load(tmp_path).get_document_info(docs + docs[72:])) == 112
     with pytest.raises(ValueError, match="cannot read"):
         BERTopic(device="cpu", language="english").fit(docs[72:])
+
+
+def test_a_report_of_other_documents_takes_unreadable_ones(model, tmp_path):
+    assert model.report(tmp_path / "report.html", [*BODIES[:40], *FOREIGN]).stat().st_size
+    figure = model.visualize_documents([*BODIES[:40], *FOREIGN], hide_annotations=True)
+    assert sum(len(trace.x) for trace in figure.data) == 44

@@ -109,9 +109,12 @@ def combine_states(states: list[FittedBertopic], min_similarity: float) -> Fitte
         state.check_space(whole.encoder_name, whole.provenance, whole.topics.centers.shape[1])
         if (state.splitter is None) != (whole.splitter is None):
             raise InputError("One model is of documents and another of passages. Give one unit.")
-        if whole.passage_counts is not None and state.passage_counts is not None:
-            counts = np.append(whole.passage_counts, state.passage_counts)
-            whole = replace(whole, passage_counts=counts)
+        if whole.splitter and state.splitter:
+            whole = replace(
+                whole,
+                splitter=whole.splitter._replace(lines=whole.splitter.lines | state.splitter.lines),
+                passage_counts=np.hstack([whole.passage_counts, state.passage_counts]),  # type: ignore[list-item]
+            )
         settings = whole.counter.settings.unite(state.counter.settings)
         whole = replace(
             whole,

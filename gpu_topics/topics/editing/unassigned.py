@@ -15,4 +15,5 @@ def add_outlier_rows(topics: Topics, count: int) -> Topics:
         leaves=topics.leaves._replace(sizes=sizes),
         leaf_of_row=np.pad(topics.leaf_of_row, (0, count), constant_values=OUTLIER_LEAF),
         strength_of_row=np.pad(topics.strength_of_row, (0, count)),
+        copy_gaps=None if topics.copy_gaps is None else np.pad(topics.copy_gaps, (0, count)),
     )
