@@ -38,6 +38,6 @@ def find_mentions(
     """The fit's for its own documents, and otherwise as `transform` would assign each passage."""
     topics = state.topics
     passages = (state.splitter or Splitter(lines=state.counter.lines)).split(texts)
-    if state.splitter and state.recognize(texts) is Match.SAME:
+    if state.recognize_passages(passages) is Match.SAME:
         return Mentions(passages, Assignment(topics.leaf_of_row, topics.strength_of_row))
     return Mentions(passages, space.assign(passages.texts, None, device, False)[0])

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from gpu_topics.corpus import Corpus, as_texts, build_corpus
-from gpu_topics.corpus.passages import Splitter
+from gpu_topics.corpus.passages import Passages, Splitter
 from gpu_topics.runtime.errors import InputError
 from gpu_topics.terms.counter import TermCounter
 from gpu_topics.topics.fitting import Neighborhood
@@ -89,9 +89,16 @@ class FittedTopics(Fitted):
         if len(texts) != len(self.result.leaf_of_row):
             return Match.MISPLACED
         if self.splitter:
-            texts, _, counts = self.splitter.split(texts)
-            if not np.array_equal(counts, self.passage_counts):  # type: ignore[arg-type]
-                return Match.MISPLACED
+            return self.recognize_passages(self.splitter.split(texts))
+        return self._recognize_rows(texts)
+
+    def recognize_passages(self, passages: Passages) -> Match:
+        """`recognize`, for a caller that has split the documents already."""
+        if self.passage_counts is None or not np.array_equal(passages.counts, self.passage_counts):
+            return Match.MISPLACED
+        return self._recognize_rows(passages.texts)
+
+    def _recognize_rows(self, texts: pa.LargeStringArray) -> Match:
         if self.memory and (match := compare_texts(texts, self.memory.texts)):
             return match
         by_examples = compare_examples(self.topics, texts)
